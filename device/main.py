@@ -1,0 +1,1 @@
+"""Starts the node when the board boots."""

@@ -1,0 +1,1 @@
+"""The firmware of a node: sensor drivers, acquisition and the main loop."""

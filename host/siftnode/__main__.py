@@ -1,0 +1,3 @@
+from siftnode.cli import main
+
+main()

@@ -1,0 +1,70 @@
+import json
+import os
+from dataclasses import dataclass
+
+import pytest
+from hypothesis import settings
+
+from siftnode.cli import main
+from tools import reference
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+def unavailable(reason):
+    """Users may lack the recordings or a server. CI may not."""
+    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+
+
+def needed(path):
+    if not path.exists():
+        unavailable(f"needs {path}: docs/benchmarks.md says where to get it")
+    return path
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    return needed(reference.DATA)
+
+
+@pytest.fixture(scope="session")
+def real_formats():
+    return needed(reference.FORMATS)
+
+
+@pytest.fixture(scope="session")
+def pico_firmware():
+    return needed(reference.PICO_FIRMWARE)
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def objects(self):
+        assert self.status == 0, self.err
+        return [json.loads(line) for line in self.out.splitlines()]
+
+    @property
+    def failure(self):
+        """The one line of an expected failure."""
+        assert self.status != 0
+        (line,) = [line for line in self.err.splitlines() if not line.endswith("%")]
+        return line
+
+
+@pytest.fixture
+def cli(capsys):
+    def run(*arguments):
+        status = 0
+        try:
+            main([str(argument) for argument in arguments])
+        except SystemExit as stop:
+            status = stop.code
+        return Outcome(status, *capsys.readouterr())
+
+    return run
