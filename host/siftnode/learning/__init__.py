@@ -1,0 +1,1 @@
+"""scikit-learn estimators: they know arrays, not files or boards."""

@@ -1,0 +1,123 @@
+"""Extreme learning machines: a random hidden layer, then ridge regression."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import expit
+from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
+from sklearn.linear_model import ridge_regression
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.utils import check_random_state, compute_sample_weight
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from siftnode.errors import SiftnodeError
+
+_SQUASHES: dict[str, Any] = {"sigmoid": expit, "tanh": np.tanh, "sine": np.sin}
+ACTIVATIONS = (*_SQUASHES, "rbf")
+
+
+class _ELM(BaseEstimator):
+    def __init__(
+        self,
+        n_hidden: int = 100,
+        *,
+        activation: str = "sigmoid",
+        alpha: float = 0.01,
+        weight_scale: float = 1.0,
+        direct_links: bool = False,
+        random_state: Any = None,
+    ) -> None:
+        self.n_hidden = n_hidden
+        self.activation = activation
+        self.alpha = alpha
+        self.weight_scale = weight_scale
+        self.direct_links = direct_links
+        self.random_state = random_state
+
+    def _fit(self, X: np.ndarray, targets: np.ndarray, weights: np.ndarray | None) -> None:
+        if self.activation not in ACTIVATIONS:
+            raise SiftnodeError(f"activation must be one of {ACTIVATIONS}, not {self.activation!r}")
+        if self.n_hidden < 1 or self.alpha < 0 or self.weight_scale <= 0:
+            raise SiftnodeError("n_hidden and weight_scale must be positive, alpha not negative")
+        random = check_random_state(self.random_state)
+        count, inputs = X.shape
+        if self.activation == "rbf":
+            self.hidden_weights_ = X[np.resize(random.permutation(count), self.n_hidden)]
+            self.gamma_ = self.weight_scale**2 / (2 * inputs)
+        else:
+            spread = self.weight_scale / np.sqrt(inputs)
+            self.hidden_weights_ = random.normal(0, spread, (self.n_hidden, inputs))
+            self.hidden_biases_ = random.uniform(-1, 1, self.n_hidden)
+
+        layer = self._layer(X)
+        layer_mean = np.average(layer, axis=0, weights=weights)
+        target_mean = np.average(targets, axis=0, weights=weights)
+        self.coef_ = ridge_regression(
+            layer - layer_mean, targets - target_mean, self.alpha, sample_weight=weights
+        ).reshape(*targets.shape[1:], -1)
+        self.intercept_ = target_mean - self.coef_ @ layer_mean
+
+    def _layer(self, X: np.ndarray) -> np.ndarray:
+        if self.activation == "rbf":
+            hidden = rbf_kernel(X, self.hidden_weights_, self.gamma_)
+        else:
+            hidden = _SQUASHES[self.activation](X @ self.hidden_weights_.T + self.hidden_biases_)
+        return np.hstack([hidden, X]) if self.direct_links else hidden
+
+    def _outputs(self, X: ArrayLike) -> np.ndarray:
+        check_is_fitted(self)
+        inputs = validate_data(self, X, reset=False, dtype=np.float64)
+        return self._layer(inputs) @ self.coef_.T + self.intercept_
+
+
+class ELMRegressor(MultiOutputMixin, RegressorMixin, _ELM):
+    """Extreme learning machine for regression. Scale its inputs to about unit variance.
+
+    Parameters
+    ----------
+    n_hidden : the number of random hidden units.
+    activation : "sigmoid", "tanh", "sine" or "rbf". RBF units sit on random training samples.
+    alpha : the ridge penalty on the output weights.
+    weight_scale : the spread of a unit's input. Small values make the machine nearly linear.
+    direct_links : whether the inputs also reach the output directly.
+    random_state : the seed of the hidden layer.
+    """
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        inputs, targets = validate_data(
+            self, X, y, dtype=np.float64, multi_output=True, y_numeric=True
+        )
+        self._fit(inputs, targets.astype(np.float64), None)
+        return self
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        return self._outputs(X)
+
+
+class ELMClassifier(ClassifierMixin, _ELM):
+    """Extreme learning machine with one output per class. Parameters as for `ELMRegressor`.
+
+    Every class has the same weight in the fit, however many samples it has.
+
+    >>> ELMClassifier(random_state=0).fit([[0], [1], [2]], ["a", "b", "a"]).predict([[1]]).tolist()
+    ['b']
+    """
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        inputs, labels = validate_data(self, X, y, dtype=np.float64)
+        check_classification_targets(labels)
+        self.classes_, classes = np.unique(labels, return_inverse=True)
+        targets = np.eye(len(self.classes_))[classes]
+        self._fit(inputs, targets, compute_sample_weight("balanced", classes))
+        return self
+
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
+        """A score per class or, for two classes, the second's lead over the first."""
+        scores = self._outputs(X)
+        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        best = self._outputs(X).argmax(axis=1)
+        return self.classes_[best]
