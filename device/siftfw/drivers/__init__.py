@@ -1,0 +1,1 @@
+"""One module per accelerometer, each with a class `Sensor` built on `siftfw.driver.Driver`."""
