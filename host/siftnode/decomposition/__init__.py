@@ -1,0 +1,22 @@
+"""Empirical mode decompositions, and measures of their modes."""
+
+from siftnode.decomposition.denoising import denoise
+from siftnode.decomposition.measures import (
+    mode_correlations,
+    normalised_energies,
+    orthogonality_index,
+)
+from siftnode.decomposition.methods import METHODS, eemd, emd, iemd, improved_eemd, midpoint
+
+__all__ = [
+    "METHODS",
+    "denoise",
+    "eemd",
+    "emd",
+    "iemd",
+    "improved_eemd",
+    "midpoint",
+    "mode_correlations",
+    "normalised_energies",
+    "orthogonality_index",
+]

@@ -1,0 +1,94 @@
+"""Mode energies as features for scikit-learn."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, TransformerMixin
+
+from siftnode.decomposition.checks import real_samples, whole_number
+from siftnode.decomposition.measures import normalised_energies
+from siftnode.decomposition.methods import ENSEMBLES, method_named
+from siftnode.decomposition.threads import in_order
+from siftnode.errors import SiftnodeError
+from siftnode.progress import Progress, silent, tracked
+
+MAX_MODES = 64
+SAMPLES_PER_TASK = 2**14
+
+
+class ModeEnergies(TransformerMixin, BaseEstimator):
+    """The normalised energies of each window's modes and residue. It learns nothing in `fit`.
+
+    Windows have the shape (windows, samples) or (windows, samples, axes). Each axis in turn gives
+    `n_modes + 1` features that sum to 1, with zeros for the modes that it lacks. A constant axis
+    gives only zeros. No feature depends on the window's mean or scale, or on other windows.
+
+    Parameters
+    ----------
+    method : "emd", "iemd", "eemd", "improved-eemd" or "midpoint".
+    n_modes, sifts : the modes to take, and the sifts for each (by default, the method's own).
+    trials, noise, seed : as for `eemd`, and used by the two ensembles alone.
+    n_jobs : the number of threads, or -1 for one on each core.
+
+    >>> ModeEnergies("iemd").fit_transform(np.random.rand(5, 256, 3)).shape
+    (5, 27)
+    """
+
+    def __init__(
+        self,
+        method: str = "emd",
+        *,
+        n_modes: int = 8,
+        sifts: int | None = None,
+        trials: int = 10,
+        noise: float = 0.2,
+        seed: int = 0,
+        n_jobs: int | None = -1,
+    ) -> None:
+        self.method = method
+        self.n_modes = n_modes
+        self.sifts = sifts
+        self.trials = trials
+        self.noise = noise
+        self.seed = seed
+        self.n_jobs = n_jobs
+
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
+        return self
+
+    def transform(self, X: ArrayLike, progress: Progress = silent) -> np.ndarray:
+        windows = np.asarray(X)
+        if windows.ndim not in (2, 3) or 0 in windows.shape[1:]:
+            raise SiftnodeError(
+                "windows must have the shape (windows, samples) or (windows, samples, axes), "
+                f"not {windows.shape}"
+            )
+        windows = np.atleast_3d(windows)
+        count, length, axes = windows.shape
+        decompose = method_named(self.method)
+        n_modes = whole_number("n_modes", self.n_modes, 1, MAX_MODES)
+        options: dict[str, Any] = {"max_modes": n_modes, "sifts": self.sifts, "workers": 1}
+        if self.method in ENSEMBLES:
+            options |= {"trials": self.trials, "noise": self.noise, "seed": self.seed}
+        features = np.zeros((count, axes, n_modes + 1))
+
+        def fill(task: range) -> None:
+            for window in task:
+                for axis, signal in enumerate(real_samples(windows[window].T)):
+                    *modes, residue = normalised_energies(decompose(signal, **options))
+                    features[window, axis, : len(modes)] = modes
+                    features[window, axis, -1] = residue
+
+        size = max(SAMPLES_PER_TASK // (length * axes), 1)
+        tasks = [range(count)[start : start + size] for start in range(0, count, size)]
+        done = in_order(fill, tasks, self.n_jobs)
+        for _ in tracked(done, f"Sifting ({self.method})", len(tasks), progress):
+            pass
+        return features.reshape(count, axes * (n_modes + 1))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = False
+        tags.input_tags.three_d_array = True
+        return tags

@@ -1,0 +1,1 @@
+"""The compiled sifting loop that every decomposition runs on."""

@@ -1,0 +1,205 @@
+"""The five decompositions. They differ in the local mean, and in the steps around the sifting."""
+
+import secrets
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from siftnode.decomposition import denoising
+from siftnode.decomposition.checks import real_number, whole_number
+from siftnode.decomposition.engine.sifting import (
+    ENCLOSING_SPLINES,
+    MIDPOINTS,
+    SMOOTHED_LINES,
+    SPLINES,
+    Rule,
+)
+from siftnode.decomposition.running import Plan, run, signals_of
+from siftnode.errors import SiftnodeError
+from siftnode.progress import Progress, silent
+
+SIFTS_UNDER_A_STOP = 100
+MAX_SIFTS = 10_000
+MAX_TRIALS = 100_000
+MAX_REFITS = 100
+MAX_NOISE = 10
+
+
+def emd(
+    x: ArrayLike,
+    max_modes: int | None = None,
+    sifts: int | None = None,
+    *,
+    sd: float | None = None,
+    s_number: int | None = None,
+    workers: int | None = None,
+    progress: Progress = silent,
+) -> np.ndarray:
+    """Empirical mode decomposition, with cubic-spline envelopes.
+
+    Parameters
+    ----------
+    x : one signal, or a batch with a signal in each row.
+    max_modes : the most modes to take. By default, all that the signal holds.
+    sifts : sifts for each mode (10). With `sd` or `s_number`, the most for a mode (100).
+    sd : stop once a sift takes away less than this share of the energy that it leaves.
+    s_number : stop once the numbers of extrema and of zero crossings have differed by at most
+        one, and stayed the same, for so many sifts.
+    workers : threads for a batch or an ensemble. By default, one for each core.
+
+    Returns
+    -------
+    A row for each mode, fastest first, and the residue last. The rows sum to `x`. A batch gives
+    the shape (signals, rows, samples), with rows of zeros where a signal has fewer modes.
+
+    >>> time = np.arange(1000)
+    >>> emd(np.sin(time) + np.sin(time / 20), max_modes=2).shape
+    (3, 1000)
+    """
+    plan = Plan(_rule(SPLINES, sifts, sd, s_number))
+    return run(signals_of(x), max_modes, plan, workers, progress)
+
+
+def iemd(
+    x: ArrayLike,
+    max_modes: int | None = None,
+    sifts: int | None = None,
+    *,
+    refits: int = 12,
+    sd: float | None = None,
+    s_number: int | None = None,
+    workers: int | None = None,
+    progress: Progress = silent,
+) -> np.ndarray:
+    """Improved EMD, whose envelopes enclose the signal. Otherwise as `emd`.
+
+    An envelope also runs through the midpoint of each two of its extrema. Wherever the signal
+    crosses it, it gains a node and is fitted again, up to `refits` times.
+    """
+    rule = _rule(ENCLOSING_SPLINES, sifts, sd, s_number)
+    plan = Plan(rule._replace(refits=whole_number("refits", refits, 0, MAX_REFITS)))
+    return run(signals_of(x), max_modes, plan, workers, progress)
+
+
+def midpoint(
+    x: ArrayLike,
+    max_modes: int | None = None,
+    sifts: int | None = None,
+    *,
+    sd: float | None = None,
+    s_number: int | None = None,
+    workers: int | None = None,
+    progress: Progress = silent,
+) -> np.ndarray:
+    """Sifting without splines, at the full rate. Otherwise as `emd`.
+
+    The local mean is the line through the midpoints of neighbouring extrema, as on the node.
+    A mode gets one sift by default: each further one leaves the corners of its line in the rest,
+    where they become extrema that the signal never had.
+    """
+    plan = Plan(_rule(MIDPOINTS, sifts, sd, s_number, usual_sifts=1))
+    return run(signals_of(x), max_modes, plan, workers, progress)
+
+
+def eemd(
+    x: ArrayLike,
+    max_modes: int | None = None,
+    sifts: int | None = None,
+    *,
+    trials: int = 100,
+    noise: float = 0.2,
+    seed: int | None = 0,
+    sd: float | None = None,
+    s_number: int | None = None,
+    workers: int | None = None,
+    progress: Progress = silent,
+) -> np.ndarray:
+    """Ensemble EMD: the mean of the modes of noisy copies of the signal. Otherwise as `emd`.
+
+    Parameters
+    ----------
+    trials : the number of copies. Each has its own white noise, and the noises sum to zero, so a
+        single trial has none.
+    noise : the noise's standard deviation, as a share of the signal's.
+    seed : one seed gives one result, for any workers and in any batch. None draws a seed.
+    """
+    plan = _ensemble(_rule(SPLINES, sifts, sd, s_number), trials, noise, seed, extend=False)
+    return run(signals_of(x), max_modes, plan, workers, progress)
+
+
+def improved_eemd(
+    x: ArrayLike,
+    max_modes: int | None = None,
+    sifts: int | None = None,
+    *,
+    denoise: bool = True,
+    extend: bool = True,
+    ensemble: bool = True,
+    straight_envelopes: bool = True,
+    trials: int = 100,
+    noise: float = 0.2,
+    seed: int | None = 0,
+    sd: float | None = None,
+    s_number: int | None = None,
+    workers: int | None = None,
+    progress: Progress = silent,
+) -> np.ndarray:
+    """The improved EEMD of Zhang, Liu, Sun and Chai (2016). Otherwise as `eemd`.
+
+    Parameters
+    ----------
+    denoise : first apply `siftnode.decomposition.denoise`. The rows then sum to its result.
+    extend : continue both ends by support vector regression while sifting.
+    ensemble : average over noisy copies.
+    straight_envelopes : join the extrema by straight lines and smooth their mean with a cubic
+        smoothing spline, in place of EMD's spline envelopes.
+    """
+    rule = _rule(SMOOTHED_LINES if straight_envelopes else SPLINES, sifts, sd, s_number)
+    plan = _ensemble(rule, trials if ensemble else 1, noise, seed, extend)
+    signals = signals_of(x)
+    signals = denoising.denoise(signals) if denoise else signals
+    return run(signals, max_modes, plan, workers, progress)
+
+
+METHODS: dict[str, Callable[..., np.ndarray]] = {
+    "emd": emd,
+    "iemd": iemd,
+    "eemd": eemd,
+    "improved-eemd": improved_eemd,
+    "midpoint": midpoint,
+}
+ENSEMBLES = ("eemd", "improved-eemd")
+
+
+def method_named(name: str) -> Callable[..., np.ndarray]:
+    if name not in METHODS:
+        raise SiftnodeError(f"there is no method {name!r}: choose from {', '.join(METHODS)}")
+    return METHODS[name]
+
+
+def _rule(
+    local_mean: int,
+    sifts: int | None,
+    sd: float | None,
+    s_number: int | None,
+    usual_sifts: int = 10,
+) -> Rule:
+    if sifts is None:
+        sifts = usual_sifts if sd is None and s_number is None else SIFTS_UNDER_A_STOP
+    return Rule(
+        local_mean,
+        whole_number("sifts", sifts, 1, MAX_SIFTS),
+        0.0 if sd is None else real_number("sd", sd, 0),
+        0 if s_number is None else whole_number("s_number", s_number, 1, MAX_SIFTS),
+    )
+
+
+def _ensemble(rule: Rule, trials: int, noise: float, seed: int | None, extend: bool) -> Plan:
+    return Plan(
+        rule,
+        whole_number("trials", trials, 1, MAX_TRIALS),
+        real_number("noise", noise, 0, MAX_NOISE),
+        secrets.randbits(64) if seed is None else whole_number("seed", seed, 0, 2**64),
+        extend,
+    )

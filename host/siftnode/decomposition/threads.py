@@ -1,0 +1,39 @@
+"""Spreading compiled work over the cores. The kernels release the interpreter's lock."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import TypeVar
+
+from siftnode.decomposition.checks import whole_number
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+MAX_WORKERS = 1024
+
+
+@cache
+def _cores() -> int:
+    # joblib knows a container's CPU quota, but is slow to import and to ask.
+    from joblib import cpu_count
+
+    return cpu_count()
+
+
+def worker_count(workers: int | None, tasks: int) -> int:
+    """The threads to use on so many tasks. None or -1 asks for one on every core."""
+    if workers is None or workers == -1:
+        return min(_cores(), tasks) if tasks > 1 else 1
+    return min(whole_number("the number of workers", workers, 1, MAX_WORKERS), tasks)
+
+
+def in_order(
+    work: Callable[[Task], Result], tasks: Sequence[Task], workers: int | None
+) -> Iterator[Result]:
+    """Yield each task's result in the order of the tasks, whichever thread ends first."""
+    threads = worker_count(workers, len(tasks))
+    if threads == 1:
+        yield from map(work, tasks)
+        return
+    with ThreadPoolExecutor(threads) as pool:
+        yield from pool.map(work, tasks)
