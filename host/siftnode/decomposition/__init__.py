@@ -6,13 +6,22 @@ from siftnode.decomposition.measures import (
     normalised_energies,
     orthogonality_index,
 )
-from siftnode.decomposition.methods import METHODS, eemd, emd, iemd, improved_eemd, midpoint
+from siftnode.decomposition.methods import (
+    METHODS,
+    eemd,
+    emd,
+    envelopes,
+    iemd,
+    improved_eemd,
+    midpoint,
+)
 
 __all__ = [
     "METHODS",
     "denoise",
     "eemd",
     "emd",
+    "envelopes",
     "iemd",
     "improved_eemd",
     "midpoint",

@@ -9,12 +9,11 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from siftnode.decomposition.checks import real_samples, whole_number
 from siftnode.decomposition.measures import normalised_energies
 from siftnode.decomposition.methods import ENSEMBLES, method_named
-from siftnode.decomposition.threads import in_order
+from siftnode.decomposition.threads import in_order, task_slices
 from siftnode.errors import SiftnodeError
 from siftnode.progress import Progress, silent, tracked
 
 MAX_MODES = 64
-SAMPLES_PER_TASK = 2**14
 
 
 class ModeEnergies(TransformerMixin, BaseEstimator):
@@ -73,15 +72,14 @@ class ModeEnergies(TransformerMixin, BaseEstimator):
             options |= {"trials": self.trials, "noise": self.noise, "seed": self.seed}
         features = np.zeros((count, axes, n_modes + 1))
 
-        def fill(task: range) -> None:
-            for window in task:
+        def fill(task: slice) -> None:
+            for window in range(count)[task]:
                 for axis, signal in enumerate(real_samples(windows[window].T)):
                     *modes, residue = normalised_energies(decompose(signal, **options))
                     features[window, axis, : len(modes)] = modes
                     features[window, axis, -1] = residue
 
-        size = max(SAMPLES_PER_TASK // (length * axes), 1)
-        tasks = [range(count)[start : start + size] for start in range(0, count, size)]
+        tasks = task_slices(count, length * axes)
         done = in_order(fill, tasks, self.n_jobs)
         for _ in tracked(done, f"Sifting ({self.method})", len(tasks), progress):
             pass

@@ -14,12 +14,15 @@ from siftnode.decomposition.engine.sifting import (
     SMOOTHED_LINES,
     SPLINES,
     Rule,
+    first_envelopes,
 )
 from siftnode.decomposition.running import Plan, run, signals_of
+from siftnode.decomposition.scaling import unit_scaled
 from siftnode.errors import SiftnodeError
 from siftnode.progress import Progress, silent
 
 SIFTS_UNDER_A_STOP = 100
+REFITS = 12
 MAX_SIFTS = 10_000
 MAX_TRIALS = 100_000
 MAX_REFITS = 100
@@ -66,7 +69,7 @@ def iemd(
     max_modes: int | None = None,
     sifts: int | None = None,
     *,
-    refits: int = 12,
+    refits: int = REFITS,
     sd: float | None = None,
     s_number: int | None = None,
     workers: int | None = None,
@@ -160,6 +163,16 @@ def improved_eemd(
     signals = signals_of(x)
     signals = denoising.denoise(signals) if denoise else signals
     return run(signals, max_modes, plan, workers, progress)
+
+
+def envelopes(x: ArrayLike, *, enclosing: bool = False, refits: int = REFITS) -> np.ndarray:
+    """One signal's upper and lower envelope, as `emd` first draws them or, `enclosing`, `iemd`."""
+    signal, scale = unit_scaled(signals_of(x))
+    local_mean = ENCLOSING_SPLINES if enclosing else SPLINES
+    rule = Rule(local_mean, 1, refits=whole_number("refits", refits, 0, MAX_REFITS))
+    if signal.ndim != 1 or (curves := first_envelopes(signal, rule)) is None:
+        raise SiftnodeError("envelopes need a single signal that has at least three extrema")
+    return curves * scale
 
 
 METHODS: dict[str, Callable[..., np.ndarray]] = {

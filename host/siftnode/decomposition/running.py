@@ -1,6 +1,7 @@
 """Carrying out a decomposition: batches, ensembles, and the steps before and after sifting."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,14 +9,14 @@ from numpy.typing import ArrayLike
 from siftnode.decomposition.checks import real_samples, whole_number
 from siftnode.decomposition.engine.sifting import Rule, sift
 from siftnode.decomposition.scaling import unit_scaled
-from siftnode.decomposition.threads import in_order, worker_count
+from siftnode.decomposition.threads import in_order, task_slices
 from siftnode.errors import SiftnodeError
 from siftnode.progress import Progress, silent, tracked
 
 MAX_VALUES = 2**30
 """The most numbers in a result: 8 GiB."""
 GROUP = 5
-"""Trials that make one task, and whose noise sums to zero."""
+"""The most trials that make one task, and whose noise sums to zero."""
 MOST_CHANNELS = 16
 STAGE = "Sifting"
 
@@ -27,6 +28,10 @@ class Plan:
     noise: float = 0.0
     seed: int = 0
     extend: bool = False
+
+    @property
+    def groups(self) -> int:
+        return -(-self.trials // GROUP)
 
 
 def signals_of(signal: ArrayLike) -> np.ndarray:
@@ -58,58 +63,75 @@ def run(
             "ask for fewer modes, or decompose a part at a time"
         )
     rows = np.zeros((len(signals), most + 1, signals.shape[1]))
-    if len(signals) == 1:
-        found = _fill(rows[0, :-1], signals[0], plan, workers, progress)
-    else:
-        spare_workers = worker_count(workers, plan.trials * len(signals)) // len(signals)
-        counts = in_order(
-            lambda index: _fill(rows[index, :-1], signals[index], plan, spare_workers or 1, silent),
-            range(len(signals)),
-            workers,
-        )
-        found = max(tracked(counts, STAGE, len(signals), progress))
+    fill = _sift_each if plan.trials == 1 and not plan.extend else _average_each
+    found = fill(rows, signals, plan, workers, progress)
     np.subtract(signals, rows[:, :found].sum(axis=1), out=rows[:, found])
     return rows[0, : found + 1] if samples.ndim == 1 else rows[:, : found + 1]
 
 
-def _fill(
-    modes: np.ndarray, signal: np.ndarray, plan: Plan, workers: int | None, progress: Progress
+def _sift_each(
+    rows: np.ndarray, signals: np.ndarray, plan: Plan, workers: int | None, progress: Progress
 ) -> int:
-    """Write one signal's modes over the zeros in `modes`, and return their number."""
+    """Write each signal's modes over the zeros in `rows`, and return the most that any had."""
+
+    def fill(part: slice) -> int:
+        scaled, scale = unit_scaled(signals[part])
+        found = sift(scaled, plan.rule, rows[part])
+        rows[part, :found] *= scale[:, None]
+        return found
+
+    parts = task_slices(*signals.shape)
+    return max(tracked(in_order(fill, parts, workers), STAGE, len(parts), progress))
+
+
+def _average_each(
+    rows: np.ndarray, signals: np.ndarray, plan: Plan, workers: int | None, progress: Progress
+) -> int:
+    """As `_sift_each`, for ensembles. The threads share the signals or, if fewer, the trials."""
+    count = len(signals)
+    if count >= plan.groups:
+        counts = in_order(
+            lambda index: _average(rows[index], signals[index], plan, 1, silent),
+            range(count),
+            workers,
+        )
+        return max(tracked(counts, STAGE, count, progress))
+
+    def report(index: int, stage: str, done: float, total: float) -> None:
+        progress(stage, index * total + done, count * total)
+
+    return max(
+        _average(rows[index], signals[index], plan, workers, partial(report, index))
+        for index in range(count)
+    )
+
+
+def _average(
+    rows: np.ndarray, signal: np.ndarray, plan: Plan, workers: int | None, progress: Progress
+) -> int:
     scaled, scale = unit_scaled(signal)
-    if plan.trials == 1 and not plan.extend:
-        found = sift(scaled[None], plan.rule, modes)
-    else:
-        found = _average_trials(modes, scaled, plan, workers, progress)
-    modes[:found] *= scale
-    return found
-
-
-def _average_trials(
-    modes: np.ndarray, signal: np.ndarray, plan: Plan, workers: int | None, progress: Progress
-) -> int:
-    length = len(signal)
-    spread = plan.noise * (signal - signal[0]).std()
+    # Taken from its first sample, a constant signal has no spread at all, not a rounding's worth.
+    spread = plan.noise * (scaled - scaled[0]).std()
     if plan.extend:
         # scikit-learn takes a second to import, which the other methods need not wait for.
         from siftnode.decomposition.extension import extended
 
-        signal = extended(signal)
-    margin = (len(signal) - length) // 2
-    groups = -(-plan.trials // GROUP)
+        scaled = extended(scaled)
+    margin = (len(scaled) - len(signal)) // 2
 
     def sum_of_modes(group: int) -> np.ndarray:
-        trials = len(range(group, plan.trials, groups))
-        noisy = _cancelling_noise((trials, len(signal)), spread, [plan.seed, group])
-        noisy += signal
-        total = np.zeros((len(modes), len(signal)))
-        return total[: sift(noisy, plan.rule, total), margin : margin + length]
+        trials = len(range(group, plan.trials, plan.groups))
+        noisy = _cancelling_noise((trials, len(scaled)), spread, [plan.seed, group])
+        noisy += scaled
+        total = np.zeros((1, len(rows), len(scaled)))
+        return total[0, : sift(noisy, plan.rule, total), margin : margin + len(signal)]
 
     found = 0
-    for total in tracked(in_order(sum_of_modes, range(groups), workers), STAGE, groups, progress):
-        modes[: len(total)] += total
+    totals = in_order(sum_of_modes, range(plan.groups), workers)
+    for total in tracked(totals, STAGE, plan.groups, progress):
+        rows[: len(total)] += total
         found = max(found, len(total))
-    modes[:found] /= plan.trials
+    rows[:found] *= scale / plan.trials
     return found
 
 

@@ -10,6 +10,7 @@ from siftnode.decomposition.checks import whole_number
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 MAX_WORKERS = 1024
+SAMPLES_PER_TASK = 2**14
 
 
 @cache
@@ -20,18 +21,24 @@ def _cores() -> int:
     return cpu_count()
 
 
-def worker_count(workers: int | None, tasks: int) -> int:
+def _thread_count(workers: int | None, tasks: int) -> int:
     """The threads to use on so many tasks. None or -1 asks for one on every core."""
     if workers is None or workers == -1:
         return min(_cores(), tasks) if tasks > 1 else 1
     return min(whole_number("the number of workers", workers, 1, MAX_WORKERS), tasks)
 
 
+def task_slices(count: int, samples_each: int) -> list[slice]:
+    """Cut a batch into tasks that outweigh the cost of handing them to a thread."""
+    size = max(SAMPLES_PER_TASK // samples_each, 1)
+    return [slice(start, start + size) for start in range(0, count, size)]
+
+
 def in_order(
     work: Callable[[Task], Result], tasks: Sequence[Task], workers: int | None
 ) -> Iterator[Result]:
     """Yield each task's result in the order of the tasks, whichever thread ends first."""
-    threads = worker_count(workers, len(tasks))
+    threads = _thread_count(workers, len(tasks))
     if threads == 1:
         yield from map(work, tasks)
         return

@@ -1,14 +1,14 @@
 """What Numba's vectoriser cannot find for itself, written as portable LLVM vector code.
 
 The kernels index raw pointers, which spares them reference counts and the check for negative
-indices. Nothing checks bounds, so `sifting.sift` alone allocates what they point to.
+indices. Nothing checks bounds, so `sifting` alone allocates what they point to.
 """
 
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
-from numba import njit, types
-from numba.extending import intrinsic
+from numba import extending, njit, types
 
 Pointer = Any
 LANES = 8
@@ -16,11 +16,13 @@ LANES = 8
 WORD = 32
 """Samples that `exceeds` compares at once."""
 
-_OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
-kernel: Any = njit(cache=True, nogil=True, **_OPTIONS)
-# Only kernels call these, and each kernel's cache holds its own copy of them.
-step: Any = njit(no_cpython_wrapper=True, **_OPTIONS)
-inlined: Any = njit(inline="always", **_OPTIONS)
+_compiled: Any = partial(njit, error_model="numpy", fastmath={"contract"}, no_cfunc_wrapper=True)
+kernel = _compiled(cache=True, nogil=True)
+# Only kernels call these, and a kernel's cache holds its own copy of them. Numba renews that cache
+# when the kernel's file changes, so after editing a step elsewhere, delete __pycache__.
+step = _compiled(no_cpython_wrapper=True)
+inlined = _compiled(inline="always")
+intrinsic: Any = extending.intrinsic
 
 
 def _spread(builder: Any, value: Any, lanes: int) -> Any:

@@ -36,7 +36,7 @@ class Rule(NamedTuple):
     refits: int = 0
 
 
-def workspace(length: int) -> tuple[np.ndarray, np.ndarray]:
+def _workspace(length: int) -> tuple[np.ndarray, np.ndarray]:
     """Room for the worst case: a node at every half sample, and vectors that overrun the end.
 
     Pages that a signal does not need are never touched, and so cost nothing.
@@ -115,26 +115,35 @@ def _add_modes(
 ) -> int:
     length = signals.shape[1]
     mode = pointer(work)
-    most = 0
-    for trial in range(signals.shape[0]):
-        rest = advanced(pointer(signals), trial * length)
-        for number in range(modes.shape[0]):
+    found = 0
+    for signal in range(len(signals)):
+        rest = pointer(signals[signal])
+        for number in range(modes.shape[1] - 1):
             for index in range(length):
                 mode[index] = rest[index]
             if not _sift_mode(mode, work.shape[1], length, pointer(turns), rule):
                 break
-            total = advanced(pointer(modes), number * length)
+            total = pointer(modes[signal % len(modes), number])
             for index in range(length):
                 total[index] += mode[index]
                 rest[index] -= mode[index]
-            most = max(most, number + 1)
-    return most
+            found = max(found, number + 1)
+    return found
 
 
 def sift(signals: np.ndarray, rule: Rule, modes: np.ndarray) -> int:
-    """Add the modes of each signal to the rows of `modes`, and return how many rows that took.
+    """Add each signal's modes to its rows in `modes`, and return the most that any signal had.
 
-    Both arrays hold C-ordered 64-bit floats. `signals` must be scaled to a peak near 1, and is
-    left holding the residues.
+    `modes` is shaped (signals, rows, samples), or (1, rows, samples) for the sum over all signals.
+    Its last row is left for the residue. Both arrays hold C-ordered 64-bit floats. `signals` must
+    be scaled to a peak near 1, and is used up.
     """
-    return _add_modes(signals, rule, modes, *workspace(signals.shape[1]))
+    return _add_modes(signals, rule, modes, *_workspace(signals.shape[1]))
+
+
+def first_envelopes(signal: np.ndarray, rule: Rule) -> np.ndarray | None:
+    """The upper and the lower envelope of the first sift, if the signal has enough extrema."""
+    work, turns = _workspace(len(signal))
+    modes = np.zeros((1, 2, len(signal)))
+    found = _add_modes(signal[None].copy(), rule._replace(sifts=1), modes, work, turns)
+    return work[[UPPER, LOWER], : len(signal)] if found else None

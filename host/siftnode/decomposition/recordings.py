@@ -1,0 +1,118 @@
+"""Decomposing a recording: the figures of its modes, their plot and their file."""
+
+import csv
+import inspect
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from siftnode.decomposition.excerpts import (
+    FIGURE_SUFFIXES,
+    Excerpt,
+    check_destination,
+    check_plottable,
+    read_excerpt,
+)
+from siftnode.decomposition.measures import (
+    mode_correlations,
+    normalised_energies,
+    orthogonality_index,
+)
+from siftnode.decomposition.methods import method_named
+from siftnode.errors import SiftnodeError
+from siftnode.files import PathLike, replacing
+from siftnode.progress import Progress, silent, tracked
+from siftnode.recordings import ReadOptions
+
+ROWS_AT_ONCE = 2**14
+
+
+@dataclass(frozen=True, eq=False)
+class Decomposition:
+    excerpt: Excerpt
+    method: str
+    modes: np.ndarray
+    """The shape is (channels, rows, samples), with the residue in the last row."""
+
+    @property
+    def names(self) -> list[str]:
+        return [*(f"mode {number}" for number in range(1, self.modes.shape[1])), "residue"]
+
+    def summary(self) -> list[dict[str, Any]]:
+        """For each channel, the orthogonality index and the figures of each row."""
+        return [
+            {
+                **self.excerpt.facts(),
+                "channel": channel.name,
+                "unit": channel.unit,
+                "method": self.method,
+                "orthogonality_index": float(orthogonality_index(rows)),
+                "modes": self.names,
+                "energies": normalised_energies(rows).tolist(),
+                "correlations": mode_correlations(rows).tolist(),
+                "frequencies": [*(self._frequency(mode) for mode in rows[:-1]), None],
+            }
+            for channel, rows in zip(self.excerpt.channels, self.modes, strict=True)
+        ]
+
+    def _frequency(self, mode: np.ndarray) -> float:
+        """From the zero crossings: in hertz or, without a rate, in cycles per sample."""
+        return np.count_nonzero(np.diff(mode > 0)) / (2 * len(mode)) * (self.excerpt.rate or 1)
+
+
+def decompose_file(
+    path: PathLike,
+    method: str = "emd",
+    *,
+    max_modes: int | None = 8,
+    start: int = 0,
+    samples: int | None = None,
+    output: PathLike | None = None,
+    plot: PathLike | None = None,
+    options: ReadOptions = ReadOptions(),  # noqa: B008
+    progress: Progress = silent,
+    **settings: Any,
+) -> Decomposition:
+    """Decompose each channel of a recording. `settings` go to the method.
+
+    The modes are saved to `output` (.csv or .npy) and drawn in `plot` (.png, .svg or .pdf).
+    """
+    decompose = method_named(method)
+    for name in settings.keys() - inspect.signature(decompose).parameters.keys():
+        raise SiftnodeError(f"{method} has no setting '{name}': leave it out or change the method")
+    check_destination(output, (".csv", ".npy"), path)
+    check_destination(plot, FIGURE_SUFFIXES, path)
+    excerpt = read_excerpt(path, options, start, samples)
+    if plot is not None:
+        check_plottable(excerpt)
+    modes = decompose(excerpt.signals, max_modes, progress=progress, **settings)
+    result = Decomposition(excerpt, method, modes)
+    if output is not None:
+        with replacing(output) as draft:
+            if Path(output).suffix.lower() == ".csv":
+                _write_csv(result, draft, progress)
+            else:
+                with draft.open("wb") as file:
+                    np.save(file, modes[0] if len(modes) == 1 else modes)
+    if plot is not None:
+        from siftnode.decomposition.plots import modes_figure, save_figure
+
+        save_figure(modes_figure(excerpt, modes, result.names, method), plot)
+    return result
+
+
+def _write_csv(result: Decomposition, path: Path, progress: Progress) -> None:
+    excerpt = result.excerpt
+    # A heading starts with our words, so that a spreadsheet takes no channel name for a formula.
+    headings = [f"channel {each.name} {name}" for each in excerpt.channels for name in result.names]
+    length = result.modes.shape[2]
+    starts = range(0, length, ROWS_AT_ONCE)
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow([excerpt.time_label, *headings])
+        for start in tracked(starts, "Saving", len(starts), progress):
+            block = result.modes[..., start : start + ROWS_AT_ONCE].reshape(len(headings), -1)
+            times = excerpt.times(start + np.arange(block.shape[1]))
+            writer.writerows(np.column_stack([times, block.T]).tolist())

@@ -1,0 +1,65 @@
+"""Forecasting a recording."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from siftnode.decomposition.excerpts import (
+    FIGURE_SUFFIXES,
+    Excerpt,
+    check_destination,
+    check_plottable,
+    read_excerpt,
+)
+from siftnode.files import PathLike
+from siftnode.forecasting.comparison import Forecast, forecast
+from siftnode.progress import Progress, silent, tracked
+from siftnode.recordings import ReadOptions
+
+
+@dataclass(frozen=True, eq=False)
+class Forecasts:
+    excerpt: Excerpt
+    channels: list[Forecast]
+
+    def summary(self) -> list[dict[str, Any]]:
+        """For each channel, every method's errors and future."""
+        return [
+            {
+                **self.excerpt.facts(),
+                "channel": channel.name,
+                "unit": channel.unit,
+                "steps": result.actual.shape[1],
+                "tests": len(result.origins),
+                "deviation": float(np.std(result.actual)),
+                "errors": {method: error.tolist() for method, error in result.errors.items()},
+                "future": {method: ahead.tolist() for method, ahead in result.future.items()},
+            }
+            for channel, result in zip(self.excerpt.channels, self.channels, strict=True)
+        ]
+
+
+def forecast_file(
+    path: PathLike,
+    *,
+    start: int = 0,
+    samples: int | None = None,
+    plot: PathLike | None = None,
+    options: ReadOptions = ReadOptions(),  # noqa: B008
+    progress: Progress = silent,
+    **settings: Any,
+) -> Forecasts:
+    """Forecast each channel of a recording, drawn in `plot`. `settings` go to `forecast`."""
+    check_destination(plot, FIGURE_SUFFIXES, path)
+    excerpt = read_excerpt(path, options, start, samples)
+    if plot is not None:
+        check_plottable(excerpt)
+    signals = tracked(excerpt.signals, "Forecasting", len(excerpt.signals), progress)
+    forecasts = [forecast(signal, **settings) for signal in signals]
+    if plot is not None:
+        from siftnode.decomposition.plots import save_figure
+        from siftnode.forecasting.plots import forecast_figure
+
+        save_figure(forecast_figure(excerpt, forecasts), plot)
+    return Forecasts(excerpt, forecasts)
