@@ -1,0 +1,63 @@
+import signal
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from threading import Event
+from typing import Any
+
+import click
+
+from siftnode.cli.live import plain_option, show
+from siftnode.cli.output import json_option
+
+POSITIVE = click.FloatRange(0, min_open=True)
+
+
+@click.command("monitor")
+@click.option(
+    "--port",
+    "ports",
+    multiple=True,
+    metavar="PORT",
+    help="A node's device or pyserial URL; repeat for more. Default: all boards on USB.",
+)
+@click.option("--log", metavar="FILE", help="Add every message to this SQLite file.")
+@click.option("--mqtt", metavar="URL", help="Publish to mqtt[s]://HOST[:PORT][/PREFIX].")
+@click.option("--metrics", metavar="[HOST:]PORT", help="Serve Prometheus; on loopback by default.")
+@click.option("--features", is_flag=True, help="Ask the nodes to send their feature vectors.")
+@click.option("--wait", is_flag=True, help="Wait for a missing or busy port instead of failing.")
+@click.option(
+    "--offline-after",
+    type=POSITIVE,
+    default=5,
+    show_default=True,
+    metavar="SECONDS",
+    help="The silence after which a node is offline.",
+)
+@click.option("--verdicts", type=click.IntRange(1), metavar="N", help="Stop after N verdicts.")
+@click.option("--seconds", type=POSITIVE, metavar="N", help="Stop after N seconds.")
+@plain_option
+@json_option
+def command(as_json: bool, plain: bool, **options: Any) -> None:
+    """Watch the nodes' verdicts live; log and publish them."""
+    from siftnode.monitoring.watching import monitor
+
+    with _stop_request() as stop, closing(monitor(**options, stop=stop)) as messages:
+        show(messages, "siftnode monitor", as_json=as_json, plain=plain)
+
+
+@contextmanager
+def _stop_request() -> Iterator[Event]:
+    """Ctrl-C or a service manager ends the monitor in good order. Asking twice ends it at once."""
+    stop = Event()
+
+    def on_signal(number: int, frame: object) -> None:
+        if stop.is_set():
+            raise KeyboardInterrupt
+        stop.set()
+
+    before = {each: signal.signal(each, on_signal) for each in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield stop
+    finally:
+        for each, handler in before.items():
+            signal.signal(each, handler)

@@ -1,0 +1,276 @@
+"""The live dashboard: a card for each node where they fit, else a row for each.
+
+Colour only repeats what the text says. Users' text reaches rich as `Text`, never as markup.
+"""
+
+import string
+import time
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from threading import Lock
+from typing import Any, NamedTuple
+
+from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
+from rich.live import Live
+from rich.panel import Panel
+from rich.table import Column, Table
+from rich.text import Text
+
+from siftnode.cli.live import describe
+from siftnode.cli.output import printable
+from siftnode.monitoring.status import OFFLINE, WAITING, Fleet, Status
+
+_KEPT_VERDICTS = 240
+_KEPT_EVENTS = 8
+_CARD_HEIGHT = 8
+_FRAMES_PER_SECOND = 2
+_BARS, _ASCII_BARS = "▁▂▃▄▅▆▇█", "_.-=*#"
+_HEALTHY_MARK = "."
+_FIXED_MARKS = {"unknown": "?", "stopped": "_", "flat": "!", "clipped": "^", OFFLINE: "x"}
+_ALARM_STYLE = "bold white on red"
+
+
+class _Point(NamedTuple):
+    label: str
+    rms: float | None = None
+    kurtosis: float | None = None
+
+
+def watch(messages: Iterable[Mapping[str, Any]], title: str, console: Console) -> None:
+    """Show the messages until they end, and leave the last picture on the screen."""
+    dashboard = Dashboard(title)
+    with Live(dashboard, console=console, screen=True, refresh_per_second=_FRAMES_PER_SECOND):
+        for message in messages:
+            dashboard.take(message)
+    console.print(dashboard)
+
+
+class Dashboard:
+    def __init__(self, title: str) -> None:
+        self._title = title
+        self._fleet = Fleet()
+        self._points: dict[str, deque[_Point]] = defaultdict(lambda: deque(maxlen=_KEPT_VERDICTS))
+        self._marks = dict(_FIXED_MARKS)
+        self._events: deque[tuple[float, str]] = deque(maxlen=_KEPT_EVENTS)
+        self._notices: deque[tuple[float, str]] = deque(maxlen=2)
+        self._lock = Lock()
+
+    def take(self, message: Mapping[str, Any]) -> None:
+        kind = message["type"]
+        with self._lock:
+            if kind == "notice":
+                self._notices.append((message["time"], message["text"]))
+                return
+            node = message["node"]
+            self._fleet[node].update(dict(message))
+            if kind == "verdict":
+                point = _Point(message["label"], message.get("rms"), message.get("kurtosis"))
+                self._points[node].append(point)
+            elif kind == OFFLINE:
+                self._points[node].append(_Point(OFFLINE))
+            if kind not in ("verdict", "heartbeat", "gap", "damaged") and (
+                text := describe(message)
+            ):
+                self._events.append((message["time"], f"{node}  {text}"))
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        with self._lock:
+            return list(self._parts(console, options))
+
+    def _parts(self, console: Console, options: ConsoleOptions) -> Iterator[RenderableType]:
+        width = options.max_width
+        bars = _ASCII_BARS if options.ascii_only else _BARS
+        nodes = sorted(self._fleet.values(), key=_urgency)
+        # Notices are kept apart from the events, so that no flood of those hides a full disk.
+        notices = [
+            line
+            for notice in self._notices
+            for line in _stamped(*notice, "yellow").wrap(console, width, no_wrap=False)[:3]
+        ]
+        # The last line stays free for the prompt that follows the final picture.
+        room = console.height - 3 - len(notices)
+        drawn: dict[str, str] = {}
+
+        yield self._header()
+        if len(nodes) * _CARD_HEIGHT <= room:
+            room -= len(nodes) * _CARD_HEIGHT
+            yield from (self._card(status, width, bars, drawn) for status in nodes)
+        else:
+            rows = len(nodes) if len(nodes) < room else max(room - 2, 1)
+            room -= 1 + rows
+            yield self._table(nodes[:rows], width, bars, drawn)
+            if rest := Counter(status.state for status in nodes[rows:]):
+                room -= 1
+                counts = ", ".join(f"{count} {state}" for state, count in rest.most_common())
+                yield _line(f"and {rest.total()} more: {counts}")
+        yield _line("   ".join(f"{mark} {label}" for label, mark in drawn.items()), "dim")
+        yield from (_stamped(*event) for event in list(self._events)[::-1][: max(room, 0)][::-1])
+        yield from notices
+
+    def _header(self) -> Text:
+        nodes = self._fleet.values()
+        header = _line(self._title, "bold").append(f"   nodes: {len(nodes)}", "not bold")
+        if alarms := sum(status.alarm is not None for status in nodes):
+            header.append("   ").append(f"ALARMS: {alarms}", _ALARM_STYLE)
+        if offline := sum(not status.online for status in nodes):
+            header.append(f"   offline: {offline}", "yellow")
+        if any(status.simulated for status in nodes):
+            header.append("   SIMULATED", "cyan")
+        return header.append(time.strftime("   %H:%M:%S"), "not bold dim")
+
+    def _card(self, status: Status, width: int, bars: str, drawn: dict[str, str]) -> Panel:
+        readings = status.readings
+        length = max(width - 23, 1)
+        points = list(self._points[status.node])[-length:]
+        verdict = _state(status)
+        if status.verdict:
+            nearest = status.verdict.get("nearest") or status.state
+            verdict.append(
+                printable(f"  {readings['confidence']:.0%} confident")
+                + ("" if nearest == status.state else printable(f" of {nearest}")),
+                "not bold",
+            )
+        elif not status.online:
+            verdict.append(time.strftime(" since %H:%M:%S", time.localtime(status.heard)))
+        if status.alarm is not None:
+            alarm = _line(f"ALARM: {status.alarm}", _ALARM_STYLE)
+            verdict = Text.assemble(alarm, "  ", verdict, no_wrap=True, overflow="ellipsis")
+
+        grid = Table.grid(Column(width=17), Column(width=length), padding=(0, 2, 0, 0))
+        unit = status.heartbeat.get("unit") or ""
+        grid.add_row("verdict", verdict)
+        grid.add_row("timeline", self._timeline(status, points, drawn))
+        grid.add_row(
+            _line(f"rms {_number(readings['rms'], '.3g')} {unit}"),
+            _trend([point.rms for point in points], bars),
+        )
+        grid.add_row(
+            _line(f"kurtosis {_number(readings['kurtosis'], '.1f')}"),
+            _trend([point.kurtosis for point in points], bars),
+        )
+        grid.add_row(
+            _line(status.heartbeat.get("sensor") or "sensor"),
+            _line(
+                f"{_number(readings['rate'], '.0f')} Hz of "
+                f"{_number(status.heartbeat.get('rate'), '.0f')}   "
+                f"load {_number(readings['load'], '.0%')}   lost samples {status.lost}"
+            ),
+        )
+        grid.add_row(
+            "link",
+            _line(
+                f"missed {status.missed}   damaged {status.damaged}   restarts {status.restarts}"
+            ),
+        )
+        return Panel(
+            grid,
+            title=_line(f"{status.node} at {status.port}"),
+            title_align="left",
+            border_style="red" if status.alarm is not None else "none",
+        )
+
+    def _table(self, nodes: list[Status], width: int, bars: str, drawn: dict[str, str]) -> Table:
+        widths = {"conf": 4, "rms": 5, "kurt": 4, "Hz": 5, "load": 4, "lost": 4, "link": 4}
+        names = min(max(len(status.node) for status in nodes), 16 if width >= 100 else 8)
+        spare = width - max(names, 4) - sum(widths.values()) - len(widths) - 2
+        state = min(max(spare - 10, 8), 26)
+        trend = (spare - state) // 4 if spare - state >= 24 else 0
+        length = max(spare - state - 2 * (trend + 1) * bool(trend), 1)
+        columns = [
+            Column("node", width=max(names, 4)),
+            Column("verdict", width=state),
+            Column("timeline", width=length),
+            *(Column(name, width=size, justify="right") for name, size in widths.items()),
+            *(Column(name, width=trend) for name in ("rms", "kurt") if trend),
+        ]
+        for column in columns:
+            column.no_wrap = True
+        table = Table(*columns, box=None, padding=(0, 1, 0, 0), pad_edge=False)
+        for status in nodes:
+            readings = status.readings
+            points = list(self._points[status.node])
+            verdict = _state(status)
+            if status.alarm is not None:
+                verdict = Text.assemble(("ALARM", _ALARM_STYLE), " ", verdict)
+            faults = status.missed + status.damaged
+            table.add_row(
+                # Boards of one batch differ in the end of their ids.
+                _line(status.node[-names:]),
+                verdict,
+                self._timeline(status, points[-length:], drawn),
+                _number(readings["confidence"], ".0%"),
+                _number(readings["rms"], ".3f")[:5].rstrip("."),
+                _number(readings["kurtosis"], ".1f")[:4].rstrip("."),
+                _number(readings["rate"], ".0f"),
+                _number(readings["load"], ".0%"),
+                _count(status.lost),
+                "down" if not status.online else _count(faults) if faults else "ok",
+                *(
+                    _trend([getattr(point, name) for point in points[-trend:]], bars)
+                    for name in ("rms", "kurtosis")
+                    if trend
+                ),
+            )
+        return table
+
+    def _timeline(self, status: Status, points: list[_Point], drawn: dict[str, str]) -> Text:
+        """A mark for each verdict, the newest last. `drawn` gathers them for the legend."""
+        timeline = Text(no_wrap=True)
+        for point in points:
+            mark = _HEALTHY_MARK if point.label == _healthy(status) else self._mark(point.label)
+            drawn[point.label] = mark
+            timeline.append(mark, _style(status, point.label))
+        return timeline
+
+    def _mark(self, label: str) -> str:
+        if label not in self._marks:
+            plain = string.ascii_uppercase + string.digits
+            own = [letter for letter in label.upper() if letter in plain]
+            free = (letter for letter in (*own, *plain) if letter not in self._marks.values())
+            self._marks[label] = next(free, "#")
+        return self._marks[label]
+
+
+def _healthy(status: Status) -> str | None:
+    return status.heartbeat.get("healthy", "healthy")
+
+
+def _urgency(status: Status) -> tuple[bool, bool, bool, str]:
+    # Single verdicts do not count, or the rows would jump about.
+    return status.alarm is None, status.online, status.sensor_state == "ok", status.node
+
+
+def _style(status: Status, state: str) -> str:
+    if state == _healthy(status):
+        return "green"
+    if state in ("stopped", WAITING) or (_healthy(status) is None and state not in _FIXED_MARKS):
+        return "blue"
+    return "yellow" if state in ("unknown", OFFLINE) else "red"
+
+
+def _state(status: Status) -> Text:
+    return _line(status.state, f"bold {_style(status, status.state)}")
+
+
+def _line(text: str, style: str = "") -> Text:
+    return Text(printable(text), style, no_wrap=True, overflow="ellipsis")
+
+
+def _stamped(moment: float, text: str, style: str = "") -> Text:
+    return _line(time.strftime("%H:%M:%S  ", time.localtime(moment)) + text, style)
+
+
+def _number(value: float | None, form: str) -> str:
+    return "-" if value is None else format(value, form)
+
+
+def _count(count: int) -> str:
+    return str(count) if count < 10**4 else f"{count // 1000}k" if count < 10**6 else ">1M"
+
+
+def _trend(values: Sequence[float | None], bars: str) -> Text:
+    """Bars from zero to the largest value, so that a steady machine looks steady."""
+    top = max(filter(None, values), default=0)
+    steps = (len(bars) - 1) / top if top > 1e-9 else 0
+    marks = (" " if value is None else bars[round(max(value, 0) * steps)] for value in values)
+    return Text("".join(marks), "cyan", no_wrap=True)

@@ -1,0 +1,22 @@
+"""What the monitor asks of the places that its messages go to."""
+
+from collections.abc import Callable
+
+from siftnode.monitoring.parsing import Message
+from siftnode.monitoring.status import Status
+
+Tell = Callable[[str], None]
+"""Gives the user a notice, from any thread."""
+
+
+class Output:
+    """`take` and `tick` run between two reads of the ports, so they must never wait."""
+
+    def take(self, message: Message, status: Status | None) -> None:
+        """A message, and the status of its node (a notice has none) once it is taken in."""
+
+    def tick(self, now: float) -> None:
+        """All ports have been read once more."""
+
+    def close(self) -> None:
+        """Deliver what is left, within a few seconds."""

@@ -1,0 +1,256 @@
+"""Opening serial ports, finding boards, and keeping hold of both as they come and go."""
+
+import errno
+import os
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import serial
+from serial.tools import list_ports
+from serial.tools.list_ports_common import ListPortInfo
+
+from siftnode.errors import SiftnodeError
+from siftnode.monitoring.parsing import MAX_LINE, Message, Parser
+
+BAUD_RATE = 115200
+MAX_PORTS = 200
+"""pyserial takes five file descriptors a port, and its select() stops at 1,024."""
+
+# MicroPython's own USB ids: on RP2 chips, on ESP32 chips with native USB, and its general vendor.
+_MICROPYTHON_PRODUCTS = {(0x2E8A, 0x0005), (0x303A, 0x4001)}
+_MICROPYTHON_VENDOR = 0xF055
+_RETRY_SECONDS = 0.5
+_SCAN_SECONDS = 1
+# A terminal hands over at most 4 KiB a read, so a large read means that more is waiting.
+_LARGE_READ = 2048
+# How long a stranger's port is left alone, and a dead connection kept, in units of `patience`.
+_LONG_WAIT = 12
+
+
+def open_port(name: str) -> serial.SerialBase:
+    """Open a device or pyserial URL for ourselves alone. Reading from it never waits."""
+    try:
+        return serial.serial_for_url(name, BAUD_RATE, timeout=0, write_timeout=0.1, exclusive=True)
+    except (OSError, ValueError) as error:
+        code = getattr(error, "errno", None)
+        # Windows reports a busy port as forbidden, and pyserial passes that on as text only.
+        if code in (errno.EAGAIN, errno.EBUSY) or "PermissionError" in str(error):
+            problem = "is busy: close the other program that has it open"
+        elif code == errno.ENOENT or "FileNotFoundError" in str(error):
+            attached = ", ".join(port.device for port in _usb_ports()) or "none"
+            problem = f"does not exist: plug the board in (USB serial ports here: {attached})"
+        elif code == errno.EACCES:
+            problem = "is closed to this user: join the group that owns it (often dialout)"
+        else:
+            problem = f"cannot be opened ({error.__context__ or error}): check its name"
+        raise SiftnodeError(f"port {name} {problem}") from error
+
+
+def _usb_ports() -> list[ListPortInfo]:
+    return sorted(port for port in list_ports.comports() if port.vid is not None)
+
+
+def _runs_micropython(port: ListPortInfo) -> bool:
+    return (
+        (port.vid, port.pid) in _MICROPYTHON_PRODUCTS
+        or port.vid == _MICROPYTHON_VENDOR
+        or port.manufacturer == "MicroPython"
+    )
+
+
+@dataclass
+class _Link:
+    name: str
+    serial_number: str | None = None
+    connection: serial.SerialBase | None = None
+    opening: Future[serial.SerialBase] | None = None
+    parser: Parser = field(default_factory=Parser)
+    retry_at: float = 0
+    quiet_since: float = 0
+    is_node: bool = False
+    """A message has come over this connection. Until then nothing is written to it."""
+    asked_for_features: bool = False
+
+
+class Ports:
+    """The named ports or, without names, every MicroPython board on USB. No call waits.
+
+    Boards behind a USB-to-serial bridge must be named: merely opening such a port can reset, or
+    take data from, whatever else is behind it.
+    """
+
+    def __init__(
+        self,
+        names: Sequence[str],
+        *,
+        wait: bool,
+        features: bool,
+        patience: float,
+        tell: Callable[[str], None],
+    ) -> None:
+        if len(names) > MAX_PORTS:
+            raise SiftnodeError(f"a monitor takes {MAX_PORTS} ports: run another for the rest")
+        self._links = [_Link(name) for name in dict.fromkeys(names)]
+        self._searching = not names
+        self._features = features
+        self._patience = patience
+        self._tell = tell
+        self._told: dict[str, str] = {}
+        self._scan_at = 0.0
+        self.is_behind = False
+        # Opening and closing a network port can take seconds.
+        self._errands = ThreadPoolExecutor(MAX_PORTS, "siftnode-port")
+        if not wait:
+            self._open_all()
+
+    def poll(self, clock: float) -> Iterator[tuple[str, list[Message | None] | None]]:
+        """Each port that has news, with its parser's findings, or with None once it is gone."""
+        self.is_behind = False
+        if clock >= self._scan_at:
+            self._scan_at = clock + _SCAN_SECONDS
+            self._scan()
+        for link in self._links:
+            if link.connection is None:
+                self._connect(link, clock)
+                continue
+            try:
+                found = self._read(link, link.connection)
+            except OSError:
+                self._release(link, clock + _RETRY_SECONDS)
+                yield link.name, None
+                continue
+            if any(found):
+                link.quiet_since = clock
+                self._told.pop(link.name, None)
+            if found:
+                yield link.name, found
+            if self._gave_up(link, clock):
+                yield link.name, None
+
+    def close(self) -> None:
+        for link in self._links:
+            self._release(link, 0)
+        self._errands.shutdown()
+
+    def _open_all(self) -> None:
+        for link in self._links:
+            link.opening = self._errands.submit(open_port, link.name)
+        try:
+            for link in self._links:
+                self._adopt(link, time.monotonic())
+        except BaseException:
+            self.close()
+            raise
+
+    def _connect(self, link: _Link, clock: float) -> None:
+        if link.opening is None:
+            if clock >= link.retry_at:
+                link.opening = self._errands.submit(open_port, link.name)
+        elif link.opening.done():
+            try:
+                self._adopt(link, clock)
+            except SiftnodeError as error:
+                link.retry_at = clock + _RETRY_SECONDS
+                self._tell_once(link.name, f"{error}; still trying")
+
+    def _adopt(self, link: _Link, clock: float) -> None:
+        opening, link.opening = link.opening, None
+        assert opening
+        link.connection = opening.result()
+        link.parser, link.quiet_since = Parser(), clock
+
+    def _read(self, link: _Link, connection: serial.SerialBase) -> list[Message | None]:
+        data = connection.read(MAX_LINE)
+        self.is_behind |= len(data) >= _LARGE_READ
+        found = link.parser.feed(data) if data else []
+        for message in filter(None, found):
+            link.is_node = True
+            if self._features:
+                self._ask_for_features(link, connection, message)
+        return found
+
+    def _ask_for_features(
+        self, link: _Link, connection: serial.SerialBase, message: Message
+    ) -> None:
+        # A node forgets the request when it restarts, so each heartbeat renews it.
+        if message["type"] == "heartbeat" or not link.asked_for_features:
+            link.asked_for_features = True
+            with suppress(OSError):
+                connection.write(b"features on\n")
+
+    def _gave_up(self, link: _Link, clock: float) -> bool:
+        quiet = (clock - link.quiet_since) / self._patience
+        if quiet < 1:
+            return False
+        if not link.is_node:
+            self._tell_once(link.name, f"no node speaks on {link.name}: run siftnode flash")
+        if self._searching and not link.is_node:
+            self._release(link, clock + _LONG_WAIT * self._patience)
+        elif quiet > _LONG_WAIT:
+            # A network port whose far end lost power never reports it.
+            self._release(link, clock + _RETRY_SECONDS)
+        return link.connection is None
+
+    def _release(self, link: _Link, retry_at: float) -> None:
+        if link.connection:
+            # Python takes no more errands once it is exiting, which closes the port as well.
+            with suppress(RuntimeError):
+                self._errands.submit(_hang_up, link.connection, link.asked_for_features)
+        if link.opening:
+            link.opening.add_done_callback(lambda done: done.exception() or done.result().close())
+        link.connection = link.opening = None
+        link.is_node = link.asked_for_features = False
+        link.retry_at = retry_at
+
+    def _scan(self) -> None:
+        if self._searching:
+            self._search(_usb_ports())
+        elif any(link.connection is None or link.serial_number is None for link in self._links):
+            self._follow_renamed(_usb_ports())
+
+    def _search(self, attached: list[ListPortInfo]) -> None:
+        boards = [port.device for port in attached if _runs_micropython(port)][:MAX_PORTS]
+        for link in [link for link in self._links if not (link.connection or link.name in boards)]:
+            self._release(link, 0)
+            self._links.remove(link)
+        known = {link.name for link in self._links}
+        self._links += [_Link(name) for name in boards if name not in known]
+        if not self._links:
+            self._tell_once("", "no MicroPython board is attached: plug one in, or give --port")
+        for port in attached:
+            if not _runs_micropython(port):
+                self._tell_once(
+                    port.device, f"left {port.device} alone: give --port if it is a node"
+                )
+
+    def _follow_renamed(self, attached: list[ListPortInfo]) -> None:
+        """A board that is plugged in again keeps its USB serial number, if not its name."""
+        # Bridges of one make often share a serial number, so theirs prove nothing.
+        numbers = {port.device: port.serial_number for port in attached if _runs_micropython(port)}
+        taken = {os.path.realpath(link.name) for link in self._links if link.connection}
+        for link in self._links:
+            if link.connection:
+                device = link.name if link.name in numbers else os.path.realpath(link.name)
+                link.serial_number = numbers.get(device) or ""
+                continue
+            for device, number in numbers.items():
+                if (
+                    number
+                    and number == link.serial_number
+                    and os.path.realpath(device) not in taken
+                ):
+                    link.name = device
+
+    def _tell_once(self, port: str, text: str) -> None:
+        if self._told.get(port) != text:
+            self._told[port] = text
+            self._tell(text)
+
+
+def _hang_up(connection: serial.SerialBase, asked_for_features: bool) -> None:
+    with suppress(OSError), connection:
+        if asked_for_features:
+            connection.write(b"features off\n")

@@ -1,0 +1,149 @@
+"""The monitor: one thread reads all ports and feeds the outputs, whatever its caller is doing."""
+
+import math
+import time
+from collections import deque
+from collections.abc import Generator, Iterable, Sequence
+from contextlib import ExitStack, closing
+from threading import Event, Thread, main_thread
+
+from siftnode.files import PathLike
+from siftnode.monitoring.log import Log
+from siftnode.monitoring.metrics import Metrics
+from siftnode.monitoring.mqtt import Publisher
+from siftnode.monitoring.outputs import Output
+from siftnode.monitoring.parsing import Message
+from siftnode.monitoring.ports import Ports
+from siftnode.monitoring.status import Fleet
+from siftnode.monitoring.tracking import Tracker
+
+OFFLINE_AFTER = 5.0
+"""Seconds of silence: two heartbeats missed."""
+
+_POLL_SECONDS = 0.02
+_MAX_BACKLOG = 25_000
+
+
+def monitor(
+    ports: str | Sequence[str] = (),
+    *,
+    log: PathLike | None = None,
+    mqtt: str | None = None,
+    metrics: int | str | None = None,
+    features: bool = False,
+    wait: bool = False,
+    offline_after: float = OFFLINE_AFTER,
+    verdicts: int | None = None,
+    seconds: float | None = None,
+    stop: Event | None = None,
+) -> Generator[Message, None, None]:
+    """Yield the messages of the nodes on `ports` (by default, all on USB) and the monitor's own.
+
+    `log` is an SQLite file, `mqtt` a broker's URL, and `metrics` a port or "HOST:PORT" to serve
+    Prometheus on. `features` asks the nodes for their feature vectors. A port that cannot be
+    opened at the start is an error, unless told to `wait`. It ends after so many `verdicts` or
+    `seconds`, when `stop` is set, or when the generator is closed.
+    """
+    pump = _Pump(offline_after, stop or Event())
+    with ExitStack() as stack:
+        names = [ports] if isinstance(ports, str) else ports
+        links = Ports(names, wait=wait, features=features, patience=offline_after, tell=pump.tell)
+        stack.enter_context(closing(links))
+        if metrics is not None:
+            pump.outputs.append(stack.enter_context(closing(Metrics(metrics, pump.fleet))))
+        if mqtt is not None:
+            pump.outputs.append(stack.enter_context(closing(Publisher(mqtt, pump.tell))))
+        if log is not None:
+            pump.outputs.append(stack.enter_context(closing(Log(log, pump.tell))))
+        limits = [math.inf if limit is None else limit for limit in (verdicts, seconds)]
+        thread = Thread(target=pump.run, args=(stack.pop_all(), links, *limits))
+        thread.start()
+    try:
+        while not pump.finished or pump.backlog:
+            # With a time limit, Ctrl-C gets through on Windows too.
+            pump.news.wait(0.5)
+            pump.news.clear()
+            while pump.backlog:
+                yield pump.backlog.popleft()
+    finally:
+        pump.abandoned = True
+        thread.join()
+    if pump.failure:
+        raise pump.failure
+    yield from pump.notices
+
+
+class _Pump:
+    def __init__(self, offline_after: float, stop: Event) -> None:
+        self.fleet = Fleet()
+        self.outputs: list[Output] = []
+        self.notices: deque[Message] = deque()
+        self.backlog: deque[Message] = deque()
+        self.news = Event()
+        self.abandoned = self.finished = False
+        self.failure: Exception | None = None
+        self._stop = stop
+        self._tracker = Tracker(offline_after)
+        self._verdicts_left = math.inf
+        self._unshown = 0
+
+    def tell(self, text: str) -> None:
+        self.notices.append({"type": "notice", "text": text, "time": time.time()})
+
+    def run(self, resources: ExitStack, ports: Ports, verdicts: float, seconds: float) -> None:
+        self._verdicts_left = verdicts
+        try:
+            with resources:
+                self._read_until(ports, time.monotonic() + seconds)
+        except Exception as error:
+            self.failure = error
+        finally:
+            self.finished = True
+            self.news.set()
+
+    def _is_wanted(self) -> bool:
+        # A program may end without closing its generator.
+        return not (self.abandoned or self._stop.is_set()) and main_thread().is_alive()
+
+    def _read_until(self, ports: Ports, end: float) -> None:
+        while self._verdicts_left and self._is_wanted():
+            clock, now = time.monotonic(), round(time.time(), 3)
+            if clock >= end:
+                break
+            for port, found in ports.poll(clock):
+                if found is None:
+                    self._deliver(self._tracker.disconnected(port, now))
+                else:
+                    self._deliver(self._tracker.heard(port, found, now, clock))
+            self._deliver(self._tracker.overdue(now, clock))
+            self._deliver(self.notices.popleft() for _ in range(len(self.notices)))
+            for output in self.outputs:
+                output.tick(now)
+            if self.backlog:
+                self.news.set()
+            if not ports.is_behind:
+                time.sleep(max(0, clock + _POLL_SECONDS - time.monotonic()))
+
+    def _deliver(self, messages: Iterable[Message]) -> None:
+        for message in messages:
+            status = self.fleet[message["node"]] if "node" in message else None
+            if status:
+                status.update(message)
+            for output in self.outputs:
+                output.take(message, status)
+            if self._verdicts_left or not status:
+                self._verdicts_left -= message["type"] == "verdict"
+                self._show(message)
+
+    def _show(self, message: Message) -> None:
+        # A caller that has stalled (a paused terminal, a full pipe) must not fill the memory.
+        # Changes of state are rare, and get room of their own.
+        is_routine = message["type"] in ("verdict", "heartbeat")
+        if len(self.backlog) >= (_MAX_BACKLOG if is_routine else 2 * _MAX_BACKLOG):
+            self._unshown += 1
+            return
+        if self._unshown and len(self.backlog) < _MAX_BACKLOG // 2:
+            self.tell(f"the output was not read for a while: {self._unshown} messages not shown")
+            self._unshown = 0
+        # The caller may change its message while an output still holds it.
+        self.backlog.append(dict(message))
