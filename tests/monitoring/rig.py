@@ -1,14 +1,24 @@
-"""Scripted nodes on pseudo-terminals, and a monitor that runs beside the test."""
+"""Scripted nodes on pseudo-terminals, a monitor that runs beside the test, and its clients."""
 
+import getpass
+import json
 import os
 import select
+import shutil
 import socket
+import subprocess
 import sys
 import time
+from contextlib import closing, suppress
+from http.client import HTTPConnection
 from threading import Event, Thread
+
+from paho.mqtt import client as paho
+from prometheus_client.parser import text_string_to_metric_families
 
 from siftcore.messages import encode
 from siftnode.monitoring.watching import monitor
+from tests.conftest import unavailable
 
 SIFTNODE = [sys.executable, "-m", "siftnode"]
 HOSTILE_LABELS = [
@@ -75,6 +85,12 @@ class Board(Script):
         with open(self._board_end, "wb", closefd=False) as wire:
             wire.write(b"".join(lines))
 
+    def offer(self, data):
+        """Like a node, drop what the host has no room for."""
+        os.set_blocking(self._board_end, False)
+        with suppress(BlockingIOError):
+            os.write(self._board_end, data)
+
     def greet(self, heard):
         """Opening a port discards what was sent before, so repeat until `heard`."""
         eventually(lambda: heard() or self.send(self.heartbeat()))
@@ -127,3 +143,63 @@ class Watch:
         self._stop.set()
         self._thread.join()
         assert self._failure is None, self._failure
+
+
+def program(name):
+    path = os.pathsep.join([os.environ["PATH"], "/usr/sbin"])
+    return shutil.which(name, path=path) or unavailable(f"needs {name}")
+
+
+class Broker:
+    def __init__(self, folder, cleanup):
+        self.port = free_port()
+        self.url = f"mqtt://127.0.0.1:{self.port}/plant"
+        self._folder, self._cleanup = folder, cleanup
+
+    def start(self, *settings):
+        config = self._folder / "mosquitto.conf"
+        lines = [f"user {getpass.getuser()}", "log_type error", f"listener {self.port} 127.0.0.1"]
+        config.write_text("\n".join([*lines, *(settings or ["allow_anonymous true"]), ""]))
+        self.process = subprocess.Popen([program("mosquitto"), "-c", config])
+        self._cleanup.callback(self.kill)
+        eventually(self._listens)
+        return self
+
+    def _listens(self):
+        assert self.process.poll() is None
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def subscribe(self):
+        """Payloads by topic, as they arrive."""
+        topics = {}
+
+        def keep(client, data, message):
+            text = message.payload.decode()
+            payload = text if message.topic.endswith("status") else json.loads(text)
+            topics.setdefault(message.topic, []).append(payload)
+
+        client = paho.Client(paho.CallbackAPIVersion.VERSION2, reconnect_on_failure=False)
+        subscribed = []
+        client.on_message, client.on_subscribe = keep, lambda *_: subscribed.append(True)
+        client.connect("127.0.0.1", self.port)
+        client.subscribe("#", qos=1)
+        client.loop_start()
+        self._cleanup.callback(client.disconnect)
+        eventually(lambda: subscribed)
+        return topics
+
+
+def scrape(port):
+    with closing(HTTPConnection("127.0.0.1", port, timeout=30)) as connection:
+        connection.request("GET", "/metrics")
+        text = connection.getresponse().read().decode()
+    return {
+        (sample.name, sample.labels.get("label") or sample.labels.get("state")): sample.value
+        for family in text_string_to_metric_families(text)
+        for sample in family.samples
+    }

@@ -1,22 +1,8 @@
 import socket
-from contextlib import closing
-from http.client import HTTPConnection
 
 import psutil
-from prometheus_client.parser import text_string_to_metric_families
 
-from tests.monitoring.rig import HOSTILE_LABELS, free_port
-
-
-def scrape(port):
-    with closing(HTTPConnection("127.0.0.1", port, timeout=30)) as connection:
-        connection.request("GET", "/metrics")
-        text = connection.getresponse().read().decode()
-    return {
-        (sample.name, sample.labels.get("label") or sample.labels.get("state")): sample.value
-        for family in text_string_to_metric_families(text)
-        for sample in family.samples
-    }
+from tests.monitoring.rig import HOSTILE_LABELS, free_port, scrape
 
 
 def test_a_scrape_gives_the_state_with_labels_as_text(board, watch):

@@ -1,66 +1,12 @@
-import getpass
 import json
-import os
-import shutil
 import signal
-import socket
 import subprocess
 
 import pytest
 from paho.mqtt import client as paho
 
 from siftnode.monitoring.history import history
-from tests.conftest import unavailable
-from tests.monitoring.rig import HOSTILE_LABELS, eventually, free_port
-
-
-def program(name):
-    path = os.pathsep.join([os.environ["PATH"], "/usr/sbin"])
-    return shutil.which(name, path=path) or unavailable(f"needs {name}")
-
-
-class Broker:
-    def __init__(self, folder, cleanup):
-        self.port = free_port()
-        self.url = f"mqtt://127.0.0.1:{self.port}/plant"
-        self._folder, self._cleanup = folder, cleanup
-
-    def start(self, *settings):
-        config = self._folder / "mosquitto.conf"
-        lines = [f"user {getpass.getuser()}", f"listener {self.port} 127.0.0.1"]
-        config.write_text("\n".join([*lines, *(settings or ["allow_anonymous true"]), ""]))
-        self.process = subprocess.Popen([program("mosquitto"), "-c", config])
-        self._cleanup.callback(self.kill)
-        eventually(self._listens)
-        return self
-
-    def _listens(self):
-        assert self.process.poll() is None
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self.port)) == 0
-
-    def kill(self):
-        self.process.kill()
-        self.process.wait()
-
-    def subscribe(self):
-        """Payloads by topic, as they arrive."""
-        topics = {}
-
-        def keep(client, data, message):
-            text = message.payload.decode()
-            payload = text if message.topic.endswith("status") else json.loads(text)
-            topics.setdefault(message.topic, []).append(payload)
-
-        client = paho.Client(paho.CallbackAPIVersion.VERSION2, reconnect_on_failure=False)
-        subscribed = []
-        client.on_message, client.on_subscribe = keep, lambda *_: subscribed.append(True)
-        client.connect("127.0.0.1", self.port)
-        client.subscribe("#", qos=1)
-        client.loop_start()
-        self._cleanup.callback(client.disconnect)
-        eventually(lambda: subscribed)
-        return topics
+from tests.monitoring.rig import HOSTILE_LABELS, Broker, eventually, program
 
 
 @pytest.fixture

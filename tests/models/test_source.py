@@ -1,0 +1,88 @@
+import ctypes
+import json
+import subprocess
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from siftnode.errors import SiftnodeError
+from siftnode.models.network import ACTIVATIONS, Front, Head, Network
+from siftnode.models.source import LANGUAGES, to_source
+from tests.monitoring.rig import HOSTILE_LABELS, program
+
+
+def random_model(activation, *, features=12, inputs=5, units=9, classes=4, pairwise=False):
+    normal = np.random.default_rng(0).normal
+    outputs = classes * (classes - 1) // 2 if pairwise else classes
+    front = Front(
+        normal(0, 1000, features).round(),
+        abs(normal(0, 0.002, features)),
+        normal(0, features**-0.5, (inputs, features)),
+        normal(size=inputs),
+    )
+    hidden = normal(size=(units, inputs)), normal(size=units)
+    output = normal(size=(outputs, inputs + units)), normal(size=outputs)
+    head = Head(activation, *hidden, 0.3 / inputs, *output, classes, pairwise)
+    labels = [f"class {number}" for number in range(classes)]
+    return SimpleNamespace(id="0badcafe", labels=labels, network=Network(front, head))
+
+
+def run_source(source, language, features, classes, folder):
+    if language == "python":
+        names = {}
+        exec(compile(source.encode(), "model.py", "exec"), names)
+        return np.array([names["score"](row) for row in features.tolist()])
+    gcc = program("gcc")
+    (folder / "model.c").write_text(source)
+    options = "-std=c99 -pedantic -Wall -Werror -shared -fPIC model.c -o model.so -lm"
+    subprocess.run([gcc, *options.split()], cwd=folder, check=True)
+    score = ctypes.CDLL(folder / "model.so").score
+    scores = np.zeros((len(features), classes))
+    for row, result in zip(features.astype(float), scores, strict=True):
+        score(row.ctypes, result.ctypes)
+    return scores
+
+
+def check(model, language, folder):
+    # From ordinary windows to ones far past every clipping limit.
+    spread = np.geomspace(100, 30_000, 60)[:, None]
+    centre = model.network.front.centre
+    features = np.random.default_rng(1).normal(centre, spread).astype(int)
+    source = to_source(model, language)
+    scores = run_source(source, language, features, len(model.labels), folder)
+    assert scores == pytest.approx(model.network.scores(features), abs=1e-8)
+    return source
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+@pytest.mark.parametrize("pairwise", [False, True])
+@pytest.mark.parametrize("activation", ACTIVATIONS)
+def test_source_gives_the_networks_scores(activation, pairwise, language, tmp_path):
+    check(random_model(activation, pairwise=pairwise), language, tmp_path)
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+@pytest.mark.parametrize("activation", ["sine", "rbf"])
+def test_a_linear_model_of_two_classes(activation, language, tmp_path):
+    check(random_model(activation, inputs=1, units=0, classes=2, pairwise=True), language, tmp_path)
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_a_large_model(language, tmp_path):
+    sizes = {"features": 400, "inputs": 32, "units": 150, "classes": 13}
+    check(random_model("rbf", **sizes, pairwise=True), language, tmp_path)
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_labels_stay_text(language, tmp_path):
+    labels = [*HOSTILE_LABELS, "*/ ??/", "\n#error\nraise SystemExit", "coding: utf-7", "\0\u2028"]
+    model = random_model("tanh", classes=len(labels))
+    model.labels = labels
+    header = check(model, language, tmp_path).splitlines()[3 : 3 + len(labels)]
+    assert [json.loads(line.partition(": ")[2]) for line in header] == labels
+
+
+def test_an_unknown_language_is_named():
+    with pytest.raises(SiftnodeError, match="cobol: choose c or python"):
+        to_source(random_model("tanh"), "cobol")

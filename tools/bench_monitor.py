@@ -1,0 +1,149 @@
+"""The monitor under load: 100 scripted nodes on pseudo-terminals, 25 verdicts a second each.
+
+Beside it run the two scripts that one would write instead, with pyserial and sqlite3.
+"""
+
+import json
+import os
+import sqlite3
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+from queue import SimpleQueue
+from threading import Thread
+
+import psutil
+import serial
+
+from siftnode.monitoring.history import history
+from tests.monitoring.rig import SIFTNODE, Board, Broker, eventually, free_port, scrape
+
+NODES = 100
+VERDICTS_PER_SECOND = 25
+SECONDS, SHORT_SECONDS = 40, 8
+PEER = [sys.executable, "-m", "tools.bench_monitor"]
+
+
+def peer(reader: str, log: str, *ports: str) -> None:
+    """A thread for each port; one writer commits four times a second. No checksums, no state."""
+    rows: SimpleQueue[tuple[float, str, str]] = SimpleQueue()
+
+    def keep(line: bytes) -> None:
+        with suppress(ValueError):
+            rows.put((time.time(), json.loads(line)["type"], line.decode()))
+
+    def read(name: str) -> None:
+        port, rest = serial.Serial(name), b""
+        while reader == "readline":
+            keep(port.readline())
+        while True:
+            *lines, rest = (rest + port.read(port.in_waiting or 1)).split(b"\n")
+            for line in lines:
+                keep(line)
+
+    database = sqlite3.connect(log)
+    database.executescript("PRAGMA journal_mode = WAL; CREATE TABLE messages (time, type, message)")
+    for name in ports:
+        Thread(target=read, args=(name,), daemon=True).start()
+    while True:
+        time.sleep(0.25)
+        with database:
+            batch = [rows.get() for _ in range(rows.qsize())]
+            database.executemany("INSERT INTO messages VALUES (?, ?, ?)", batch)
+
+
+def count(log: Path, what: str) -> int:
+    with suppress(sqlite3.Error), closing(sqlite3.connect(log)) as database:
+        return database.execute(f"SELECT {what}").fetchone()[0]
+    return 0
+
+
+def measure(
+    name: str,
+    command: Callable[[Path, list[str]], Sequence[object]],
+    seconds: int,
+    folder: Path,
+    each_second: Callable[[], object] = lambda: None,
+    on_terminal: bool = False,
+) -> Path:
+    log = folder / f"{name}.db"
+    with ExitStack() as stack:
+        *boards, screen = (Board(f"e6614c311b{number:06x}") for number in range(NODES + 1))
+        for board in (*boards, screen):
+            stack.callback(board.unplug)
+        output = stack.enter_context(open(screen.port if on_terminal else os.devnull, "wb"))
+        arguments = [str(each) for each in command(log, [board.port for board in boards])]
+        environment = os.environ | {"TERM": "xterm-256color", "COLUMNS": "80", "LINES": "24"}
+        process = psutil.Popen(arguments, stdout=output, env=environment)
+        stack.callback(process.wait)
+        stack.callback(process.kill)
+
+        def greet() -> bool:
+            screen.received()
+            for board in boards:
+                board.offer(board.heartbeat())
+            time.sleep(0.5)
+            return count(log, "count(DISTINCT message ->> 'node') FROM messages") == NODES
+
+        eventually(greet)
+        memory = []
+        start, processor = time.monotonic(), sum(process.cpu_times()[:2])
+        for step in range(seconds * VERDICTS_PER_SECOND):
+            for position, board in enumerate(boards):
+                # Real nodes do not speak in step.
+                due = start + (step + position / NODES) / VERDICTS_PER_SECOND
+                if (early := due - time.monotonic()) > 0:
+                    time.sleep(early)
+                beat = board.heartbeat() if step % (2 * VERDICTS_PER_SECOND) == 0 else b""
+                board.offer(board.verdict(rms=0.4 + step % 97 / 1000) + beat)
+            screen.received()
+            if step % VERDICTS_PER_SECOND == 0:
+                memory.append(process.memory_info().rss / 1e6)
+                Thread(target=each_second).start()
+        cores = (sum(process.cpu_times()[:2]) - processor) / (time.monotonic() - start)
+        time.sleep(1)
+        logged = count(log, "count(*) FROM messages WHERE type = 'verdict'")
+    sent = NODES * VERDICTS_PER_SECOND * seconds
+    print(
+        f"| {name} | {seconds} | {sent:,} | {sent - logged:,} | {cores:.0%} "
+        f"| {memory[len(memory) // 2]:.1f}, {memory[-1]:.1f} |",
+        flush=True,
+    )
+    return log
+
+
+def ours(*options: object) -> Callable[[Path, list[str]], Sequence[object]]:
+    return lambda log, ports: [
+        *(*SIFTNODE, "monitor", "--log", log, *options),
+        *(f"--port={port}" for port in ports),
+    ]
+
+
+def main() -> None:
+    print("| Program | Seconds | Verdicts | Lost | Of one core | MB half-way, at the end |")
+    print("|---|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as name, ExitStack() as cleanup:
+        folder = Path(name)
+        log = measure("monitor with log and dashboard", ours(), SECONDS, folder, on_terminal=True)
+        broker, port = Broker(folder, cleanup).start(), free_port()
+        everything = ours("--json", "--mqtt", broker.url, "--metrics", port)
+        title = "monitor with log, JSON, MQTT and a scrape a second"
+        measure(title, everything, SECONDS // 2, folder, lambda: scrape(port))
+        for reader in ("readline", "in_waiting"):
+            measure(
+                f"script with pyserial's {reader}",
+                lambda log, ports, reader=reader: [*PEER, reader, log, *ports],  # type: ignore[misc]
+                SHORT_SECONDS,
+                folder,
+            )
+        start = time.perf_counter()
+        verdicts = sum(row["verdicts"] for row in history(log).trends)
+        print(f"\nhistory of {verdicts:,} verdicts: {(time.perf_counter() - start) * 1e3:.0f} ms")
+        print(f"log: {log.stat().st_size / verdicts:.0f} bytes a verdict")
+
+
+if __name__ == "__main__":
+    peer(*sys.argv[1:]) if sys.argv[1:] else main()
