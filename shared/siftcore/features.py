@@ -1,0 +1,270 @@
+"""From a window of samples to its features.
+
+The kernels leave each axis a row of measures: energies, counts and peaks. The model's recipe then
+says, in tables of terms, which bins make a band and which logarithms make a feature.
+"""
+
+from collections import namedtuple
+
+from siftcore.arithmetic import clear, combine, divide_by_roots, take_logs, take_roots
+from siftcore.compilers import const, integers, micropython
+from siftcore.levels import (
+    EXCURSION,
+    FOURTHS,
+    GAIN,
+    HIGHEST,
+    LOWEST,
+    PEAK,
+    RECORD_SIZE,
+    SERIES_SIZE,
+    SQUARES,
+    count_at_rails,
+    normalise,
+    survey,
+)
+from siftcore.sifting import MODE_SIZE, SPARE, keep_extrema, sift
+from siftcore.spectrum import LONGEST_FRAME, add_cross, add_power, load_frames, transform
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    Pause = Callable[[], None] | None
+
+SHORTEST_WINDOW = const(64)
+LONGEST_WINDOW = const(8192)
+
+# An axis's row of measures. The recipe may use the rest of it.
+SIGNAL = const(0)
+SLOW = SIGNAL + RECORD_SIZE
+ENVELOPE = SLOW + RECORD_SIZE
+SIGNAL_MODES = ENVELOPE + RECORD_SIZE
+SIGNAL_LEVELS = const(4)
+ENVELOPE_MODES = SIGNAL_MODES + SIGNAL_LEVELS * MODE_SIZE
+ENVELOPE_LEVELS = const(2)
+FIRST_FREE = ENVELOPE_MODES + ENVELOPE_LEVELS * MODE_SIZE
+ROW_SIZE = const(160)
+
+# What a window is like, apart from its features. The statistics are the loudest axis's.
+AT_RAILS = const(0)  # the most samples that one axis has at a rail
+STUCK_AXES = const(1)  # a bit for each axis whose value never changed
+RMS = const(2)  # in 256ths of a count
+PEAK_COUNTS = const(3)  # in sixteenths of a count
+CREST = const(4)  # in hundredths, like the next
+KURTOSIS = const(5)
+CONDITION_SIZE = const(8)
+
+_SERIES_SHIFT = const(5)  # keeps the power of one full-scale frame below 2 ** 30
+
+Recipe = namedtuple(
+    "Recipe",
+    (
+        "window",
+        "axes",
+        "low_rail",
+        "high_rail",
+        "frame",
+        "frame_pairs",
+        "block",
+        "measures",
+        "axis_features",
+        "bands",
+        "size",
+        "twiddles",
+        "frame_taper",
+        "series_taper",
+        "bin_terms",
+        "slow_terms",
+        "envelope_terms",
+        "derived_terms",
+        "feature_terms",
+        "band_terms",
+        "cross_terms",
+    ),
+)
+
+Workspace = namedtuple(
+    "Workspace", ("planes", "series", "spare", "bins", "power", "cross", "rows", "roots", "shifts")
+)
+
+
+def make_workspace(recipe: Recipe) -> Workspace:
+    axes = recipe.axes
+    return Workspace(
+        integers((axes * (recipe.window + SPARE) + 1) // 2),
+        integers(SERIES_SIZE),
+        integers(SERIES_SIZE),
+        integers(axes * 2 * LONGEST_FRAME),
+        integers(axes * LONGEST_FRAME),
+        integers(axes * 2 * LONGEST_FRAME),
+        integers(axes * ROW_SIZE),
+        integers(4 * recipe.bands),
+        integers(axes),
+    )
+
+
+@micropython.native
+def give_way(pause: "Pause") -> None:
+    if pause is not None:
+        pause()
+
+
+@micropython.native
+def extract(
+    samples: "Any",
+    recipe: Recipe,
+    work: Workspace,
+    features: "Any",
+    condition: "Any",
+    pause: "Pause",
+) -> None:
+    """Fill `features` and `condition` from one window of interleaved 16-bit samples."""
+    axes = recipe.axes
+    window = recipe.window
+    rows = work.rows
+    clear(rows, axes * ROW_SIZE)
+    clear(features, recipe.size)
+    clear(condition, CONDITION_SIZE)
+    for axis in range(axes):
+        row = axis * ROW_SIZE
+        plane = axis * (window + SPARE)
+        survey(samples, axis, axes, window, rows, row)
+        give_way(pause)
+        normalise(
+            samples, work.planes, axis, axes, window, plane, recipe.block, work.series, rows, row
+        )
+        give_way(pause)
+        _note_condition(samples, recipe, work, axis, condition)
+        give_way(pause)
+        _measure_series(recipe, work, row)
+        give_way(pause)
+
+    _measure_spectra(recipe, work, pause)
+    _find_coherences(recipe, work, features)
+    for axis in range(axes):
+        row = axis * ROW_SIZE
+        plane = axis * (window + SPARE)
+        _sift_pyramid(work.planes, plane, window, SIGNAL_LEVELS, rows, row + SIGNAL_MODES, pause)
+        combine(recipe.bin_terms, work.power, rows, axis * LONGEST_FRAME, row)
+        combine(recipe.derived_terms, rows, rows, row, row)
+        take_logs(rows, row, recipe.measures)
+        combine(recipe.feature_terms, rows, features, row, axis * recipe.axis_features)
+
+
+@micropython.native
+def _note_condition(
+    samples: "Any", recipe: Recipe, work: Workspace, axis: int, condition: "Any"
+) -> None:
+    rows = work.rows
+    row = axis * ROW_SIZE
+    lowest = rows[row + LOWEST] - 32768
+    highest = rows[row + HIGHEST] - 32768
+    if lowest == highest:
+        condition[STUCK_AXES] |= 1 << axis
+    if lowest <= recipe.low_rail or highest >= recipe.high_rail:
+        at_rails = count_at_rails(
+            samples, axis, recipe.axes, recipe.window, recipe.low_rail, recipe.high_rail
+        )
+        condition[AT_RAILS] = max(condition[AT_RAILS], at_rails)
+
+    # Everything here stays below 2 ** 30, past which MicroPython would allocate.
+    roots = work.roots
+    roots[0] = rows[row + SQUARES] * 16
+    take_roots(roots, 0, 1)
+    scaled_rms = roots[0]
+    gain = rows[row + GAIN]
+    rms = (scaled_rms << 14) // gain * 16 + (scaled_rms << 14) % gain // (gain // 16 + 1)
+    if rms > condition[RMS]:
+        squares = max(rows[row + SQUARES] >> 9, 1)
+        condition[RMS] = rms
+        condition[PEAK_COUNTS] = rows[row + EXCURSION]
+        condition[CREST] = 400 * PEAK // scaled_rms
+        condition[KURTOSIS] = (rows[row + FOURTHS] << 4) // squares * 1600 // squares
+
+
+@micropython.native
+def _measure_series(recipe: Recipe, work: Workspace, row: int) -> None:
+    """Measure the slow series and the envelope that `normalise` left."""
+    rows = work.rows
+    spare = work.spare
+    count = recipe.window // recipe.block
+    for which in range(2):
+        first = which * SERIES_SIZE
+        record = row + SLOW + which * RECORD_SIZE
+        survey(work.series, first, 1, count, rows, record)
+        normalise(work.series, spare, first, 1, count, 0, count, work.bins, rows, record)
+        load_frames(work.bins, spare, recipe.series_taper, 0, LONGEST_FRAME, 0, 0)
+        transform(work.bins, recipe.twiddles, 0, LONGEST_FRAME)
+        clear(work.power, LONGEST_FRAME)
+        add_power(work.bins, work.power, _SERIES_SHIFT, 0, 0, LONGEST_FRAME)
+        combine(recipe.envelope_terms if which else recipe.slow_terms, work.power, rows, 0, row)
+    _sift_pyramid(spare, 0, count, ENVELOPE_LEVELS, rows, row + ENVELOPE_MODES, None)
+
+
+@micropython.native
+def _measure_spectra(recipe: Recipe, work: Workspace, pause: "Pause") -> None:
+    """Sum power and cross spectra over frames that are spread evenly across the window."""
+    axes = recipe.axes
+    window = recipe.window
+    frame = recipe.frame
+    planes = work.planes
+    bins = work.bins
+    power = work.power
+    shifts = work.shifts
+    clear(power, axes * LONGEST_FRAME)
+    for axis in range(axes):
+        # By Parseval's theorem the power sums to at most 1.3 frames times the window's energy.
+        bound = (work.rows[axis * ROW_SIZE + SQUARES] // 2048 + 1) * window // 4096 + 1
+        shift = 0
+        while bound * frame > 64 << 2 * shift:
+            shift += 1
+        shifts[axis] = shift
+    pairs = axes * (axes - 1) // 2
+    clear(work.cross, pairs * 2 * LONGEST_FRAME)
+
+    gaps = 2 * recipe.frame_pairs - 1
+    for index in range(0, gaps, 2):
+        first = index * (window - frame) // gaps
+        second = (index + 1) * (window - frame) // gaps
+        for axis in range(axes):
+            at = axis * 2 * LONGEST_FRAME
+            plane = axis * (window + SPARE)
+            load_frames(bins, planes, recipe.frame_taper, at, frame, plane + first, plane + second)
+            transform(bins, recipe.twiddles, at, frame)
+            add_power(bins, power, shifts[axis], at, axis * LONGEST_FRAME, frame)
+        for axis in range(pairs):
+            following = (axis + 1) % axes * 2 * LONGEST_FRAME
+            add_cross(bins, bins, work.cross, axis * 2 * LONGEST_FRAME, following, frame)
+        give_way(pause)
+
+
+@micropython.native
+def _find_coherences(recipe: Recipe, work: Workspace, features: "Any") -> None:
+    """How each axis moves with the next, band by band. They follow the axes' own features."""
+    axes = recipe.axes
+    bands = recipe.bands
+    if axes == 1:
+        return
+    clear(work.roots, 4 * bands)
+    for axis in range(axes):
+        combine(recipe.band_terms, work.power, work.roots, axis * LONGEST_FRAME, axis * bands)
+    take_roots(work.roots, 0, axes * bands)
+    for axis in range(axes * (axes - 1) // 2):
+        at = axes * recipe.axis_features + 2 * axis * bands
+        combine(recipe.cross_terms, work.cross, features, axis * 2 * LONGEST_FRAME, at)
+        divide_by_roots(features, work.roots, at, axis * bands, (axis + 1) % axes * bands, bands)
+
+
+@micropython.native
+def _sift_pyramid(
+    plane: "Any", at: int, count: int, levels: int, rows: "Any", record: int, pause: "Pause"
+) -> None:
+    for level in range(levels):
+        give_way(pause)
+        count = keep_extrema(plane, at, count)
+        give_way(pause)
+        count = sift(plane, at, count, rows, record + level * MODE_SIZE)
+        if count < 3:
+            break
+    give_way(pause)

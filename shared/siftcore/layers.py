@@ -1,0 +1,124 @@
+"""Kernels for a classifier's layers. `docs/model-file.md` lays out their tables.
+
+Weights and centres are 16 bits, stored plus 32768, and come in fours. The host scales each layer
+so that no input within its limit can take a sum past 31 bits.
+"""
+
+from siftcore.compilers import const, micropython, ptr16, ptr32, uint
+
+STANDARD_LIMIT = const(2047)
+STANDARD_SHIFT = const(10)
+CURVE_SEGMENTS = const(256)
+DISTANCE_SHIFT = const(4)
+UNRIVALLED = const(0x1FFFFFFF)
+
+
+@micropython.viper
+def standardise(entry: ptr16, source: ptr32, target: ptr32, count: int) -> None:
+    """Subtract each feature's centre, multiply by its scale and clamp."""
+    entry = ptr16(uint(entry))
+    source = ptr32(uint(source))
+    target = ptr32(uint(target))
+    end = uint(source) + 4 * count
+    sign = 0x8000
+    limit = STANDARD_LIMIT
+    half = 1 << (STANDARD_SHIFT - 1)
+    while uint(source) < end:
+        value = ((source[0] + sign - entry[0]) * entry[1] + half) >> STANDARD_SHIFT
+        if (limit - value) | (limit + value) < 0:
+            value = limit * (value >> 31 | 1)
+        target[0] = value
+        entry = ptr16(uint(entry) + 4)
+        source = ptr32(uint(source) + 4)
+        target = ptr32(uint(target) + 4)
+
+
+@micropython.viper
+def weigh(weight: ptr16, value: ptr32, target: ptr32, at: int) -> None:
+    """One clamped, weighted sum per row. A row stores only its runs of weights that are not 0."""
+    header = ptr32(uint(weight))
+    shift = header[1]
+    limit = header[2]
+    weight = ptr16(uint(weight) + 12)
+    values = uint(value)
+    target = ptr32(uint(target) + 4 * at)
+    sign = 0x8000
+    for row in range(header[0]):
+        total = ptr32(uint(weight))[0]
+        weight = ptr16(uint(weight) + 4)
+        while weight[1]:
+            value = ptr32(values + 4 * weight[0])
+            end = uint(value) + 4 * weight[1]
+            weight = ptr16(uint(weight) + 4)
+            while uint(value) < end:
+                total += (
+                    (weight[0] - sign) * value[0]
+                    + (weight[1] - sign) * value[1]
+                    + (weight[2] - sign) * value[2]
+                    + (weight[3] - sign) * value[3]
+                )
+                weight = ptr16(uint(weight) + 8)
+                value = ptr32(uint(value) + 16)
+        weight = ptr16(uint(weight) + 4)
+        total >>= shift
+        if total > limit:
+            total = limit
+        elif total + limit < 0:
+            total = 0 - limit
+        target[row] = total
+
+
+@micropython.viper
+def measure_distances(centre: ptr16, value: ptr32, target: ptr32, at: int) -> None:
+    """The squared distance to each row's centre, plus that row's offset, shifted and capped."""
+    header = ptr32(uint(centre))
+    centre = ptr16(uint(centre) + 16)
+    values = uint(value)
+    end = values + 4 * header[3]
+    target = ptr32(uint(target) + 4 * at)
+    sign = 0x8000
+    for row in range(header[0]):
+        total = ptr32(uint(centre))[0]
+        centre = ptr16(uint(centre) + 4)
+        value = ptr32(values)
+        while uint(value) < end:
+            a = value[0] + sign - centre[0]
+            b = value[1] + sign - centre[1]
+            c = value[2] + sign - centre[2]
+            d = value[3] + sign - centre[3]
+            total += (a * a + b * b + c * c + d * d) >> DISTANCE_SHIFT
+            centre = ptr16(uint(centre) + 8)
+            value = ptr32(uint(value) + 16)
+        total >>= header[1]
+        if total > header[2]:
+            total = header[2]
+        target[row] = total
+
+
+@micropython.viper
+def follow_curve(curve: ptr16, values: ptr32, at: int, count: int) -> None:
+    """Replace each value by a point on a curve of straight segments, which repeats every 65536."""
+    curve = ptr16(uint(curve))
+    values = ptr32(uint(values) + 4 * at)
+    for index in range(count):
+        position = values[index] + 0x8000
+        segment = position >> 8 & 0xFF
+        start = curve[segment]
+        rise = ((curve[segment + 1] - start) * (position & 0xFF) + 128) >> 8
+        values[index] = start + rise - 0x8000
+
+
+@micropython.viper
+def score_pairs(leads: ptr32, scores: ptr32, classes: int) -> None:
+    """Score each class by its smallest lead over another. Pairs run (0, 1), (0, 2) ... (1, 2)."""
+    leads = ptr32(uint(leads))
+    scores = ptr32(uint(scores))
+    for one in range(classes):
+        scores[one] = UNRIVALLED
+    for one in range(classes):
+        for other in range(one + 1, classes):
+            if leads[0] < scores[one]:
+                scores[one] = leads[0]
+            if leads[0] + scores[other] > 0:
+                scores[other] = 0 - leads[0]
+            leads = ptr32(uint(leads) + 4)

@@ -1,0 +1,137 @@
+"""Kernels that measure a signal's level and bring it to a common scale.
+
+Every later kernel sees a peak of `PEAK` around `CENTRE`, however quiet or loud the machine is.
+That keeps their precision, and their headroom is reckoned from it. Signals have at most 8,192
+signed 16-bit samples, the first at index `first` and the others `stride` apart.
+"""
+
+from siftcore.compilers import const, micropython, ptr16, ptr32, uint
+
+PEAK = const(8191)
+CENTRE = const(16384)
+
+# A signal's record. The first three are of the samples plus 32768.
+TOTAL = const(0)
+LOWEST = const(1)
+HIGHEST = const(2)
+EXCURSION = const(3)  # the peak around the mean, in sixteenths of a count
+GAIN = const(4)  # scaled units per sixteenth of a count, times 65536
+SQUARES = const(5)  # the mean square of the scaled signal
+FOURTHS = const(6)  # the mean of (square / 8192) squared
+RECORD_SIZE = const(7)
+
+# The two slow series that `normalise` leaves behind lie this many samples apart.
+SERIES_SIZE = const(132)
+
+
+@micropython.viper
+def survey(source: ptr16, first: int, stride: int, count: int, records: ptr32, at: int) -> None:
+    """Begin a signal's record with its total and its range."""
+    source = ptr16(uint(source) + 2 * first)
+    stride *= 2
+    end = uint(source) + count * stride
+    sign = 0x8000
+    low = source[0] ^ sign
+    high = low
+    total = 0
+    while uint(source) < end:
+        value = source[0] ^ sign
+        total += value
+        if (value - low) | (high - value) < 0:
+            if value < low:
+                low = value
+            else:
+                high = value
+        source = ptr16(uint(source) + stride)
+    records = ptr32(uint(records) + 4 * at)
+    records[TOTAL] = total
+    records[LOWEST] = low
+    records[HIGHEST] = high
+
+
+@micropython.viper
+def count_at_rails(source: ptr16, first: int, stride: int, count: int, low: int, high: int) -> int:
+    """How many samples are at or beyond `low` or `high`."""
+    source = ptr16(uint(source) + 2 * first)
+    stride *= 2
+    end = uint(source) + count * stride
+    sign = 0x8000
+    low += sign + 1
+    high += sign - 1
+    found = 0
+    while uint(source) < end:
+        value = source[0] ^ sign
+        found -= ((value - low) | (high - value)) >> 31
+        source = ptr16(uint(source) + stride)
+    return found
+
+
+@micropython.viper
+def normalise(
+    source: ptr16,
+    plane: ptr16,
+    first: int,
+    stride: int,
+    count: int,
+    plane_at: int,
+    block: int,
+    series: ptr16,
+    records: ptr32,
+    at: int,
+) -> None:
+    """Scale a surveyed signal into `plane` and finish its record.
+
+    Each `block` of samples also adds a point to two series: three times its mean (the slow part),
+    and three times its mean absolute step, less 32768 (the envelope).
+    """
+    source = ptr16(uint(source) + 2 * first)
+    plane = ptr16(uint(plane) + 2 * plane_at)
+    series = ptr16(uint(series))
+    records = ptr32(uint(records) + 4 * at)
+    stride *= 2
+    total = records[TOTAL]
+    mean = (total // count << 4) + (total % count << 4) // count
+    excursion = (records[HIGHEST] << 4) - mean
+    if excursion < mean - (records[LOWEST] << 4):
+        excursion = mean - (records[LOWEST] << 4)
+    gain = (PEAK << 16) // excursion if excursion else 1
+    records[EXCURSION] = excursion
+    records[GAIN] = gain
+    offset = mean * gain - 0x8000
+    gain <<= 4
+
+    # Each square has 26 bits, so 16 of them fit unshifted.
+    shift = 0
+    while count > 16 << shift:
+        shift += 1
+    sign = 0x8000
+    centre = CENTRE
+    third = (3 << 14) // block
+    previous = ((source[0] ^ sign) * gain - offset) >> 16
+    squares = 0
+    fourths = 0
+    end = uint(plane) + 2 * count
+    while uint(plane) < end:
+        stop = uint(plane) + 2 * block
+        if stop > end:
+            stop = end
+        total = 0
+        travel = 0
+        while uint(plane) < stop:
+            first = ((source[0] ^ sign) * gain - offset) >> 16
+            plane[0] = first + centre
+            total += first
+            step = first - previous
+            travel += step * (step >> 31 | 1)
+            previous = first
+            first *= first
+            squares += first >> shift
+            first >>= 13
+            fourths += first * first >> shift
+            source = ptr16(uint(source) + stride)
+            plane = ptr16(uint(plane) + 2)
+        series[0] = total * third >> 14
+        series[SERIES_SIZE] = (travel * third >> 14) - sign
+        series = ptr16(uint(series) + 2)
+    records[SQUARES] = (squares // count << shift) + (squares % count << shift) // count
+    records[FOURTHS] = (fourths // count << shift) + (fourths % count << shift) // count
