@@ -8,11 +8,12 @@ from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
 from sklearn.linear_model import ridge_regression
 from sklearn.metrics.pairwise import rbf_kernel
-from sklearn.utils import check_random_state, compute_sample_weight
+from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from siftnode.errors import SiftnodeError
+from siftnode.learning.discriminants import Scatter, balanced_weights
 
 _SQUASHES: dict[str, Any] = {"sigmoid": expit, "tanh": np.tanh, "sine": np.sin}
 ACTIVATIONS = (*_SQUASHES, "rbf")
@@ -36,11 +37,11 @@ class _ELM(BaseEstimator):
         self.direct_links = direct_links
         self.random_state = random_state
 
-    def _fit(self, X: np.ndarray, targets: np.ndarray, weights: np.ndarray | None) -> None:
+    def _draw_hidden_layer(self, X: np.ndarray) -> None:
         if self.activation not in ACTIVATIONS:
             raise SiftnodeError(f"activation must be one of {ACTIVATIONS}, not {self.activation!r}")
-        if self.n_hidden < 1 or self.alpha < 0 or self.weight_scale <= 0:
-            raise SiftnodeError("n_hidden and weight_scale must be positive, alpha not negative")
+        if self.n_hidden < 1 or self.alpha <= 0 or self.weight_scale <= 0:
+            raise SiftnodeError("n_hidden, alpha and weight_scale must be positive")
         random = check_random_state(self.random_state)
         count, inputs = X.shape
         if self.activation == "rbf":
@@ -51,6 +52,7 @@ class _ELM(BaseEstimator):
             self.hidden_weights_ = random.normal(0, spread, (self.n_hidden, inputs))
             self.hidden_biases_ = random.uniform(-1, 1, self.n_hidden)
 
+    def _regress(self, X: np.ndarray, targets: np.ndarray, weights: np.ndarray | None) -> None:
         layer = self._layer(X)
         layer_mean = np.average(layer, axis=0, weights=weights)
         target_mean = np.average(targets, axis=0, weights=weights)
@@ -89,7 +91,8 @@ class ELMRegressor(MultiOutputMixin, RegressorMixin, _ELM):
         inputs, targets = validate_data(
             self, X, y, dtype=np.float64, multi_output=True, y_numeric=True
         )
-        self._fit(inputs, targets.astype(np.float64), None)
+        self._draw_hidden_layer(inputs)
+        self._regress(inputs, targets.astype(np.float64), None)
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
@@ -99,18 +102,50 @@ class ELMRegressor(MultiOutputMixin, RegressorMixin, _ELM):
 class ELMClassifier(ClassifierMixin, _ELM):
     """Extreme learning machine with one output per class. Parameters as for `ELMRegressor`.
 
-    Every class has the same weight in the fit, however many samples it has.
+    Every class has the same weight in the fit, however many samples it has. `readout` is
+    "least-squares", the usual one, or "discriminant": linear discriminants, with `alpha` added to
+    the covariance's diagonal. They keep a class that lies between two others from being masked.
 
     >>> ELMClassifier(random_state=0).fit([[0], [1], [2]], ["a", "b", "a"]).predict([[1]]).tolist()
     ['b']
     """
 
+    def __init__(
+        self,
+        n_hidden: int = 100,
+        *,
+        activation: str = "sigmoid",
+        alpha: float = 0.01,
+        weight_scale: float = 1.0,
+        direct_links: bool = False,
+        readout: str = "least-squares",
+        random_state: Any = None,
+    ) -> None:
+        super().__init__(
+            n_hidden,
+            activation=activation,
+            alpha=alpha,
+            weight_scale=weight_scale,
+            direct_links=direct_links,
+            random_state=random_state,
+        )
+        self.readout = readout
+
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         inputs, labels = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(labels)
         self.classes_, classes = np.unique(labels, return_inverse=True)
-        targets = np.eye(len(self.classes_))[classes]
-        self._fit(inputs, targets, compute_sample_weight("balanced", classes))
+        self._draw_hidden_layer(inputs)
+        if self.readout == "least-squares":
+            targets = np.eye(len(self.classes_))[classes]
+            self._regress(inputs, targets, len(classes) * balanced_weights(classes))
+        elif self.readout == "discriminant":
+            scatter = Scatter.of(self._layer(inputs), classes)
+            self.coef_ = scatter.discriminants(self.alpha)
+            midpoints = (scatter.means + scatter.means.mean(axis=0)) / 2
+            self.intercept_ = -(self.coef_ * midpoints).sum(axis=1)
+        else:
+            raise SiftnodeError(f"readout is least-squares or discriminant, not {self.readout!r}")
         return self
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:

@@ -1,0 +1,67 @@
+"""The node's features as a scikit-learn transformer."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from siftcore.arithmetic import FRACTION_BITS
+from siftnode.errors import SiftnodeError
+from siftnode.learning.recipe import FeatureSet, feature_set
+from siftnode.models.batch import extract_all
+
+_HEADROOM = 4
+
+
+class NodeFeatures(TransformerMixin, BaseEstimator):
+    """From windows, shaped (n, samples) or (n, samples, axes), to the features that a node computes.
+
+    Most are base-2 logarithms. `scale` is the counts per unit of the windows, which are rounded and
+    clipped to 16 bits as a sensor would. By default int16 windows are taken as they are, and others
+    are scaled so that those given to `fit` use a quarter of the range.
+    """
+
+    def __init__(self, *, scale: float | None = None) -> None:
+        self.scale = scale
+
+    def fit(self, X: ArrayLike, y: Any = None) -> Self:
+        windows = _as_windows(X)
+        self.window_, self.axes_ = windows.shape[1], tuple("xyz"[: windows.shape[2]])
+        self.names_ = self._features().names
+        peak = max(-float(windows.min()), float(windows.max()))
+        natural = windows.dtype == np.int16 or not peak
+        self.scale_ = self.scale or (1.0 if natural else 32767 / _HEADROOM / peak)
+        return self
+
+    def transform(self, X: ArrayLike) -> np.ndarray:
+        check_is_fitted(self)
+        windows = _as_windows(X)
+        if windows.shape[1:] != (self.window_, len(self.axes_)):
+            raise SiftnodeError(
+                f"these windows have {windows.shape[1]} samples of {windows.shape[2]} axes, "
+                f"and those given to fit had {self.window_} of {len(self.axes_)}"
+            )
+        if windows.dtype != np.int16 or self.scale_ != 1:
+            windows = np.rint(windows * float(self.scale_)).clip(-32768, 32767).astype(np.int16)
+        features, _ = extract_all(windows, self._features().recipe)
+        return features[:, : len(self.names_)] / 2**FRACTION_BITS
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        check_is_fitted(self)
+        return np.array(self.names_, dtype=object)
+
+    def _features(self) -> FeatureSet:
+        return feature_set(self.window_, self.axes_)
+
+
+def _as_windows(X: ArrayLike) -> np.ndarray:
+    windows = np.asarray(X)
+    if windows.ndim not in (2, 3) or not windows.size or np.atleast_3d(windows).shape[2] > 3:
+        raise SiftnodeError(
+            f"windows are shaped (n, samples) or (n, samples, up to 3 axes), not {windows.shape}"
+        )
+    if windows.dtype.kind not in "iuf" or not np.isfinite(windows).all():
+        raise SiftnodeError("the windows must be finite numbers")
+    return np.atleast_3d(windows)

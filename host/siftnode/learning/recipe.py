@@ -1,0 +1,215 @@
+"""The node's features: which bins make a band, and which logarithms make a feature.
+
+A model file carries the tables built here, so a new feature that the kernels' measures can express
+needs no new firmware and leaves older models as they are.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+from itertools import count, pairwise
+
+import numpy as np
+from scipy.signal.windows import hann
+
+from siftcore import features as layout
+from siftcore.compilers import as_buffer
+from siftcore.features import Recipe
+from siftcore.levels import EXCURSION, FOURTHS, GAIN, HIGHEST, LOWEST, SQUARES, TOTAL
+from siftcore.sifting import MODE_SIZE, SWING_PEAK, SWING_SQUARES, SWING_TOTAL, SWINGS
+from siftcore.spectrum import LONGEST_FRAME, TAPER_BITS, TWIDDLE_BITS
+from siftnode.errors import SiftnodeError
+
+MOST_SAMPLES = 16384
+"""In a window, over all axes: the node holds three copies."""
+SHORT_FRAME = 32
+FLOOR_SHIFT = 20
+"""Bands are floored 60 dB below their total, above the FFT's rounding noise."""
+SLOPE_POWERS = (0, 1, 2, 4, 6)
+"""Dividing power by the frequency squared gives velocity, and by its fourth power displacement."""
+
+Term = tuple[int, int, int, int]
+"""Target, source, shift and factor, as `siftcore.arithmetic.combine` takes them."""
+Product = dict[int, int]
+"""Measures and their exponents. A feature is the logarithm of such a product."""
+
+
+@dataclass(frozen=True)
+class FeatureSet:
+    recipe: Recipe
+    names: tuple[str, ...]
+    """One for each feature. The recipe pads them with zeros to a multiple of four."""
+
+
+def longest_window(axes: int) -> int:
+    return min(layout.LONGEST_WINDOW, MOST_SAMPLES // axes)
+
+
+@cache
+def feature_set(
+    window: int, axes: tuple[str, ...], rails: tuple[int, int] = (-32768, 32767)
+) -> FeatureSet:
+    if not layout.SHORTEST_WINDOW <= window <= longest_window(len(axes)):
+        raise SiftnodeError(
+            f"a node with {len(axes)} axes takes windows of {layout.SHORTEST_WINDOW} to "
+            f"{longest_window(len(axes))} samples, not {window}: change --window, "
+            "or cover more time with --resample"
+        )
+    # A short window would hold too few long frames to average their noise.
+    frame = LONGEST_FRAME if window >= 4 * LONGEST_FRAME else SHORT_FRAME
+    block = -(-window // LONGEST_FRAME)
+    axis = _AxisFeatures(frame)
+    bands = _bands(frame, per_octave=4)
+    names = [f"{name} {feature}" for name in axes for feature in axis.features]
+    for one, other in list(pairwise(axes + axes[:1]))[: len(axes) * (len(axes) - 1) // 2]:
+        for band in bands:
+            names += [f"{one}{other} coherence {band[0]} {part}" for part in ("real", "imaginary")]
+
+    roots = np.exp(-2j * np.pi * np.outer(range(LONGEST_FRAME // 4), (1, 2, 3)) / LONGEST_FRAME)
+    recipe = Recipe(
+        window=window,
+        axes=len(axes),
+        low_rail=rails[0],
+        high_rail=rails[1],
+        frame=frame,
+        frame_pairs=max(2, -(-window // (2 * frame))),
+        block=block,
+        measures=axis.measures,
+        axis_features=len(axis.features),
+        bands=len(bands),
+        size=-(-len(names) // 4) * 4,
+        twiddles=as_buffer(np.rint(roots.view(float) * 2**TWIDDLE_BITS).astype("<i4").tobytes()),
+        frame_taper=_taper(frame, frame),
+        series_taper=_taper(window // block, LONGEST_FRAME),
+        bin_terms=_table(axis.bin_terms),
+        slow_terms=_table(axis.slow_terms),
+        envelope_terms=_table(axis.envelope_terms),
+        derived_terms=_table(axis.derived_terms),
+        feature_terms=_table(
+            [
+                (index, measure, 0, exponent)
+                for index, product in enumerate(axis.features.values())
+                for measure, exponent in product.items()
+            ]
+        ),
+        band_terms=_table(_band_terms(range(len(bands)), bands, frame)),
+        cross_terms=_table(
+            [
+                (2 * index + part, 2 * _position(side * bin_, frame) + part, 0, side**part)
+                for index, band in enumerate(bands)
+                for bin_ in band
+                for side in (1, -1)
+                for part in (0, 1)
+            ]
+        ),
+    )
+    return FeatureSet(recipe, tuple(names))
+
+
+class _AxisFeatures:
+    """The features that every axis has, and the terms that prepare their measures."""
+
+    def __init__(self, frame: int) -> None:
+        self._free = count(layout.FIRST_FREE)
+        self.derived_terms: list[Term] = []
+        self.features: dict[str, Product] = {}
+        self._add_levels()
+        self._add_modes("mode", layout.SIGNAL_MODES, layout.SIGNAL_LEVELS, layout.SIGNAL)
+        self._add_modes(
+            "envelope mode", layout.ENVELOPE_MODES, layout.ENVELOPE_LEVELS, layout.ENVELOPE
+        )
+
+        bins = [range(bin_, bin_ + 1) for bin_ in range(1, frame // 2 + 1)]
+        self.bin_terms, _ = self._add_bands("spectrum", bins, frame, None)
+
+        slow, envelope = layout.SLOW, layout.ENVELOPE
+        bands = _bands(LONGEST_FRAME, per_octave=2)
+        slow_scale = {slow + GAIN: -2, SQUARES: -1}
+        self.slow_terms, slots = self._add_bands("slow band", bands, LONGEST_FRAME, slow_scale)
+        self._add_slopes(slots, bands, slow_scale)
+        # Bands of the envelope's own spectrum hold the rates at which impacts repeat.
+        depth = {envelope + GAIN: -2, envelope + TOTAL: -2}
+        self.envelope_terms, _ = self._add_bands("envelope band", bands, LONGEST_FRAME, depth)
+        self.measures = next(self._free)
+        assert self.measures <= layout.ROW_SIZE
+
+    def _add_levels(self) -> None:
+        envelope = layout.ENVELOPE
+        trough = next(self._free)
+        # A floor of a sixty-fourth of the mean, or thereabouts, keeps silence finite.
+        self.derived_terms += [(trough, envelope + LOWEST, 0, 1), (trough, envelope + TOTAL, 13, 1)]
+        self.features |= {
+            "level": {SQUARES: 1, GAIN: -2},
+            "kurtosis": {FOURTHS: 1, SQUARES: -2},
+            "crest": {EXCURSION: 2, GAIN: 2, SQUARES: -1},
+            "envelope level": {envelope + TOTAL: 2, SQUARES: -1},
+            "envelope depth": {envelope + SQUARES: 1, envelope + GAIN: -2, envelope + TOTAL: -2},
+            "envelope peak": {envelope + HIGHEST: 1, envelope + TOTAL: -1},
+            "envelope trough": {trough: 1, envelope + TOTAL: -1},
+        }
+
+    def _add_modes(self, name: str, first: int, levels: int, record: int) -> None:
+        for level in range(levels):
+            at = first + level * MODE_SIZE
+            swings, total, squares = at + SWINGS, at + SWING_TOTAL, at + SWING_SQUARES
+            self.features |= {
+                f"{name} {level + 1} energy": {squares: 1, record + SQUARES: -1},
+                f"{name} {level + 1} rate": {swings: 1},
+                f"{name} {level + 1} crest": {at + SWING_PEAK: 1, swings: 1, total: -1},
+                f"{name} {level + 1} spread": {squares: 1, swings: 2, total: -2},
+            }
+
+    def _add_bands(
+        self, name: str, bands: list[range], frame: int, scale: Product | None
+    ) -> tuple[list[Term], list[int]]:
+        """Add each band's power, times `scale` or else as a share of the total."""
+        total = next(self._free)
+        slots = [next(self._free) for _ in bands]
+        self.derived_terms += [(total, slot, 0, 1) for slot in slots]
+        self.derived_terms += [(slot, total, FLOOR_SHIFT, 1) for slot in slots]
+        for slot, band in zip(slots, bands, strict=True):
+            self.features[f"{name} {band[0]}"] = {slot: 1, **(scale or {total: -1})}
+        return _band_terms(slots, bands, frame), slots
+
+    def _add_slopes(self, slots: list[int], bands: list[range], scale: Product) -> None:
+        """How the slow power falls when integrated: its frequency, whatever the shaft's speed."""
+        sums = {power: next(self._free) for power in SLOPE_POWERS}
+        for power, target in sums.items():
+            for slot, band in zip(slots, bands, strict=True):
+                shift = round(power * np.log2(np.mean(band)))
+                if shift < 30:
+                    self.derived_terms.append((target, slot, shift, 1))
+            if power % 2 == 0 and power <= 4:
+                self.features[f"slow integral {power // 2}"] = {target: 1, **scale}
+        for lower, higher in pairwise(SLOPE_POWERS):
+            self.features[f"slow slope {higher}"] = {sums[higher]: 1, sums[lower]: -1}
+
+
+def _bands(frame: int, per_octave: int) -> list[range]:
+    """Runs of bins below the Nyquist frequency, about evenly spaced in its logarithm."""
+    edges = [1]
+    while edges[-1] < frame // 2:
+        edges.append(max(edges[-1] + 1, round(edges[-1] * 2 ** (1 / per_octave))))
+    return [range(low, min(high, frame // 2)) for low, high in pairwise(edges)]
+
+
+def _band_terms(targets: range | list[int], bands: list[range], frame: int) -> list[Term]:
+    return [
+        (target, position, 0, 1)
+        for target, band in zip(targets, bands, strict=True)
+        for position in sorted({_position(side * bin_, frame) for bin_ in band for side in (1, -1)})
+    ]
+
+
+def _position(bin_: int, size: int) -> int:
+    """Where the FFT leaves a bin."""
+    return bin_ % 2 if size == 2 else bin_ % 4 * size // 4 + _position(bin_ // 4, size // 4)
+
+
+def _taper(length: int, size: int) -> np.ndarray:
+    taper = np.pad(hann(length + 2)[1:-1], (0, size - length))
+    return as_buffer(np.rint(taper * 2**TAPER_BITS).astype("<u2").tobytes())
+
+
+def _table(terms: list[Term]) -> np.ndarray:
+    body = b"".join(bytes((*term[:3], term[3] + 128)) for term in terms)
+    return as_buffer(len(terms).to_bytes(4, "little") + body)

@@ -1,0 +1,201 @@
+"""Turn a floating-point network into the node's integer tables, and back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from siftcore.compilers import as_buffer
+from siftcore.inference import Classifier
+from siftcore.layers import CURVE_SEGMENTS, DISTANCE_SHIFT, STANDARD_LIMIT, STANDARD_SHIFT
+from siftnode.models.network import ACTIVATIONS, Front, Head, Network
+from siftnode.models.tables import OFFSET, Centres, Weights, pack_signed, unpack_signed, widen
+
+# What 1.0 is at each stage.
+STANDARD_ONE = 64
+INPUT_ONE = 1024
+UNIT_ONE = 16384
+
+_INPUT_LIMIT = 8191
+_SUM_LIMIT = 2**31 - 2**24
+_SCORE_SHIFT = 8
+_UNLIMITED = 2**30
+# An activation's curve covers this far either side of 0. Beyond, it is flat or it repeats.
+_REACH = {"sigmoid": 16, "tanh": 8, "sine": np.pi, "cube": 1}
+_LAST_EXPONENT = 11  # exp(-11) rounds to no unit at all
+_CURVE_POINTS = np.linspace(0, 1, CURVE_SEGMENTS + 1)
+
+
+@dataclass(frozen=True)
+class Guards:
+    """When a window gets no class."""
+
+    regions: np.ndarray
+    """The centres of what training saw, in standardised features."""
+    radii: np.ndarray
+    """Each region's squared radius."""
+    most_at_rails: int
+    live_axes: int
+    stopped_rms: int
+
+
+@dataclass(frozen=True)
+class Calibration:
+    confidence: Callable[[np.ndarray], np.ndarray]
+    """From the nearest class's lead in score to the chance that it is right."""
+    widest_margin: float
+    """Beyond this, the confidence stays as it is."""
+
+
+def snap_scaling(centre: np.ndarray, scale: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The nearest scaling that the node can apply exactly."""
+    step = 1 / (STANDARD_ONE << STANDARD_SHIFT)
+    return np.rint(centre).clip(-OFFSET, OFFSET - 1), np.rint(scale / step).clip(0, 8191) * step
+
+
+def quantise(
+    network: Network, guards: Guards, calibration: Calibration
+) -> tuple[Classifier, dict[str, Any]]:
+    """The node's classifier, and the notes that `restore` needs beside it."""
+    front, head = network.front, network.head
+    inputs, units = len(front.weights), len(head.hidden)
+    padding = -inputs % 4
+    projection = _layer(
+        front.weights * INPUT_ONE / STANDARD_ONE,
+        front.biases * INPUT_ONE,
+        STANDARD_LIMIT,
+        _INPUT_LIMIT,
+    )
+    hidden, curve = _radial_layer(head) if head.activation == "rbf" else _weighted_layer(head)
+
+    direct, through = head.output[:, :inputs] / INPUT_ONE, head.output[:, inputs:] / UNIT_ONE
+    weights = np.hstack([widen(direct), through])
+    limits = np.r_[np.full(inputs + padding, _INPUT_LIMIT), np.full(units, UNIT_ONE)]
+    biases = head.output_biases
+    if head.pairwise:
+        # With a tiny C one intercept can dwarf all weights. Past their reach only its sign counts.
+        reach = 2 * (np.abs(weights) @ limits).max()
+        biases = np.clip(biases, -reach, reach) if reach else biases
+    score_one = _largest_scale(weights, biases, limits) / 2**_SCORE_SHIFT
+    output = _layer(weights * score_one, biases * score_one, limits, _UNLIMITED)
+
+    margin_shift = int(np.clip(np.ceil(np.log2(calibration.widest_margin * score_one)) - 16, 0, 8))
+    margins = _CURVE_POINTS * 2 ** (16 + margin_shift) / score_one
+    scaling = np.c_[front.centre, front.scale * (STANDARD_ONE << STANDARD_SHIFT) - OFFSET]
+    radii = np.minimum(guards.radii * STANDARD_ONE**2 / 2**DISTANCE_SHIFT, _UNLIMITED - 1)
+    familiar = Centres(
+        np.rint(guards.regions * STANDARD_ONE), -radii.astype(np.int64), 0, _UNLIMITED - 1
+    )
+    classifier = Classifier(
+        features=len(front.centre),
+        inputs=inputs + padding,
+        units=units,
+        radial=int(head.activation == "rbf"),
+        outputs=len(head.output),
+        pairwise=int(head.pairwise),
+        classes=head.classes,
+        regions=len(guards.regions),
+        margin_shift=margin_shift,
+        most_at_rails=guards.most_at_rails,
+        live_axes=guards.live_axes,
+        stopped_rms=guards.stopped_rms,
+        scaling=as_buffer(pack_signed(scaling)),
+        projection=projection.pack(),
+        hidden=hidden.pack(),
+        activation=as_buffer(pack_signed(curve * UNIT_ONE)),
+        output=output.pack(),
+        familiar=familiar.pack(),
+        calibration=as_buffer(pack_signed(1000 * calibration.confidence(margins))),
+    )
+    notes = {
+        "activation": head.activation,
+        "gamma": head.gamma,
+        "inputs": inputs,
+        "score_one": score_one,
+    }
+    return classifier, notes
+
+
+def unpack_layers(classifier: Classifier, inputs: int) -> dict[str, Any]:
+    """The integer layers by name. Raises ValueError or struct.error if one has the wrong shape."""
+    hidden = Centres if classifier.radial else Weights
+    width = classifier.inputs + classifier.units
+    return {
+        "projection": Weights.unpack(classifier.projection, inputs, classifier.features),
+        "hidden": hidden.unpack(classifier.hidden, classifier.units, classifier.inputs),
+        "output": Weights.unpack(classifier.output, classifier.outputs, width),
+        "familiar": Centres.unpack(classifier.familiar, classifier.regions, classifier.features),
+    }
+
+
+def unpack_scaling(classifier: Classifier) -> tuple[np.ndarray, np.ndarray]:
+    centre, scale = unpack_signed(classifier.scaling, 2 * classifier.features).reshape(-1, 2).T
+    return centre, scale + OFFSET
+
+
+def restore(classifier: Classifier, notes: dict[str, Any]) -> Network:
+    """The floating-point network with the classifier's coefficients."""
+    inputs, activation = notes["inputs"], notes["activation"]
+    layers = unpack_layers(classifier, inputs)
+    centre, scale = unpack_scaling(classifier)
+    weights, biases = _real(layers["projection"], INPUT_ONE)
+    front = Front(centre, scale / (STANDARD_ONE << STANDARD_SHIFT), weights * STANDARD_ONE, biases)
+    if classifier.radial:
+        hidden, hidden_biases = layers["hidden"].rows / INPUT_ONE, np.zeros(classifier.units)
+    else:
+        hidden, hidden_biases = _real(layers["hidden"], OFFSET / _REACH[activation])
+        hidden = hidden * INPUT_ONE
+    output, output_biases = _real(layers["output"], notes["score_one"])
+    head = Head(
+        activation,
+        hidden[:, :inputs],
+        hidden_biases,
+        notes["gamma"],
+        np.hstack([output[:, :inputs] * INPUT_ONE, output[:, classifier.inputs :] * UNIT_ONE]),
+        output_biases,
+        classifier.classes,
+        bool(classifier.pairwise),
+    )
+    return Network(front, head)
+
+
+def _real(layer: Weights, one: float) -> tuple[np.ndarray, np.ndarray]:
+    scale = 2**layer.shift * one
+    return layer.rows / scale, (layer.biases - (1 << layer.shift >> 1)) / scale
+
+
+def _weighted_layer(head: Head) -> tuple[Weights, np.ndarray]:
+    reach = _REACH[head.activation]
+    one = OFFSET / reach
+    limit = _UNLIMITED if head.activation == "sine" else OFFSET - 1
+    layer = _layer(head.hidden * one / INPUT_ONE, head.hidden_biases * one, _INPUT_LIMIT, limit)
+    return layer, ACTIVATIONS[head.activation]((2 * _CURVE_POINTS - 1) * reach)
+
+
+def _radial_layer(head: Head) -> tuple[Centres, np.ndarray]:
+    """Shift the distances so that the curve covers all exponents that matter, and few more."""
+    per_exponent = INPUT_ONE**2 / 2**DISTANCE_SHIFT / head.gamma
+    farthest = head.hidden.shape[1] * (2 * _INPUT_LIMIT) ** 2 / 2**DISTANCE_SHIFT
+    shift = max(0, int(np.ceil(np.log2(min(_LAST_EXPONENT * per_exponent, farthest)))) - 16)
+    offsets = np.full(len(head.hidden), (1 << shift >> 1) - (OFFSET << shift))
+    layer = Centres(np.rint(head.hidden * INPUT_ONE), offsets, shift, OFFSET - 1)
+    return layer, ACTIVATIONS["rbf"](_CURVE_POINTS * 2 ** (16 + shift) / per_exponent)
+
+
+def _largest_scale(weights: np.ndarray, biases: np.ndarray, limits: Any) -> float:
+    """How far a layer can be scaled up before a weight passes 16 bits, or a sum 31."""
+    worst_sums = (np.abs(weights) * limits).sum(axis=1) + np.abs(biases)
+    strain = max(
+        np.abs(weights).max(initial=0) / (OFFSET - 2), worst_sums.max(initial=0) / _SUM_LIMIT
+    )
+    return float(1 / strain) if strain else 1.0
+
+
+def _layer(weights: np.ndarray, biases: np.ndarray, limits: Any, limit: int) -> Weights:
+    scale = _largest_scale(weights, biases, limits)
+    shift = int(np.clip(np.floor(np.log2(scale) + 1e-9), 0, 22))
+    # A layer too steep for 16 bits saturates within a step anyway, so it may be flattened.
+    factor = min(scale, 2**shift)
+    rounded_biases = np.rint(biases * factor).astype(np.int64) + (1 << shift >> 1)
+    return Weights(np.rint(weights * factor).astype(np.int64), rounded_biases, shift, limit)
