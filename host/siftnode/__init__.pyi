@@ -12,7 +12,9 @@ from .learning.elm import ELMRegressor as ELMRegressor
 from .learning.node_features import NodeFeatures as NodeFeatures
 from .models.model import Model as Model
 from .monitoring.watching import monitor as monitor
+from .recordings import ReadOptions as ReadOptions
 from .recordings import Recording as Recording
+from .recordings import inspect as inspect
 from .recordings import read as read
 from .simulation.simulating import simulate as simulate
 from .training import train as train

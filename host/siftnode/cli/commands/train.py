@@ -1,0 +1,83 @@
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from siftnode.cli.output import json_option, note, print_json, printable, progress_display
+from siftnode.cli.read_options import read_options
+from siftnode.files import check_writable
+
+if TYPE_CHECKING:
+    from siftnode.training import Training
+
+
+@click.command()
+@click.argument("data")
+@click.option("-o", "--output", required=True, metavar="MODEL", help="The model file to write.")
+@click.option("--sensor", metavar="NAME", help="Train for this sensor, such as adxl345.")
+@click.option("--healthy", metavar="LABEL", help="The good state. Any other raises the alarm.")
+@click.option("--hold-out", metavar="COLUMN", help="Test on each value of this condition in turn.")
+@click.option("--window", type=int, metavar="N", help="Samples per verdict.")
+@click.option("--resample", type=float, metavar="HZ", help="Work at this sample rate.")
+@click.option("--model", default="auto", metavar="NAME", help="auto (the default), elm or svm.")
+@click.option(
+    "--features",
+    default="node",
+    metavar="NAME",
+    help="node (the default), or the energies of emd, iemd, eemd, improved-eemd or midpoint.",
+)
+@click.option("--activation", metavar="NAME", help="An ELM's: sigmoid, tanh, sine or rbf.")
+@click.option("--kernel", metavar="NAME", help="An SVM's: rbf, linear, poly or sigmoid.")
+@click.option("--search", is_flag=True, help="Search a grid for the SVM's c and g.")
+@click.option("--report", metavar="FILE.html", help="Also write a page of tables and plots.")
+@read_options
+@json_option
+def command(data: str, output: str, report: str | None, as_json: bool, **settings: Any) -> None:
+    """Train a model on labelled recordings.
+
+    DATA is a folder with a sub-folder per label, or a manifest.csv.
+    """
+    for path in filter(None, (output, report)):
+        check_writable(path)
+    from siftnode.models.model import check_replaceable
+    from siftnode.training import train
+
+    check_replaceable(output)
+    with progress_display() as progress:
+        training = train(data, progress=progress, **settings)
+    training.model.save(output)
+    if report:
+        training.write_report(report)
+    if as_json:
+        print_json({**training.summary(), "output": output})
+    else:
+        for line in _describe(training, output):
+            click.echo(printable(line))
+    for warning in training.warnings:
+        note(f"Warning: {warning}.")
+
+
+def _describe(training: "Training", output: str) -> list[str]:
+    facts, worst = training.summary(), training.evaluations[0]
+    sensor = f", {facts['sensor']} at +-{facts['range_g']} g" if facts["sensor"] else ""
+    lines = [
+        f"Data    {facts['windows']} windows of {facts['window']} samples at {facts['rate']:g} Hz, "
+        f"axes {', '.join(facts['axes'])}{sensor}",
+        f"Labels  {', '.join(facts['labels'])}",
+        f"Model   {facts['design'] if len(facts['labels']) > 1 else 'one label, or unknown'}",
+        f"Node    about {facts['node_bytes'] / 1000:.0f} kB of memory and {facts['node_ms']:.0f} ms "
+        f"per window on a Pico ({facts['node_load']:.0%} load)",
+        "",
+        f"Balanced accuracy in fixed point: {worst.balanced_accuracy:.1%} ({worst.description})",
+    ]
+    if facts["energy_accuracy"] is not None:
+        lines.append(f"  with true {training.features} energies: {worst.energy_accuracy:.1%}")
+    lines.append(f"  right label: {worst.label_accuracy:.1%}, unknown: {worst.unknown_share:.1%}")
+    if worst.false_alarms is not None:
+        lines.append(f"  false alarms: {worst.false_alarms:.1%} of {facts['healthy']} windows")
+    if worst.missed_faults is not None:
+        lines.append(f"  missed faults: {worst.missed_faults:.1%} of the other windows")
+    for one, other, share in worst.confusable()[:3]:
+        lines.append(f"  {one} and {other} are taken for each other {share:.0%} of the time")
+    for evaluation in training.evaluations[1:]:
+        lines.append(f"Also: {evaluation.balanced_accuracy:.1%} ({evaluation.description})")
+    return [*lines, "", f"Saved {output} ({facts['bytes'] / 1000:.1f} kB), fitted on all the data."]

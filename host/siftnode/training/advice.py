@@ -1,0 +1,55 @@
+"""What a user should know about their data before trusting the model."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from siftnode.training.examples import Examples
+from siftnode.training.splits import Split, lost_classes
+
+_FEW_STEPS = 5
+_MOST_NAMED = 4
+
+
+def advise(examples: Examples, splits: list[Split], healthy: str | None) -> Iterator[str]:
+    layout = examples.layout
+    signal = layout.signal
+    single, faint, clipping = [], [], []
+    runs = examples.column("run") if "run" in examples.column_names else examples.recordings
+    for index, label in enumerate(layout.labels):
+        rows = examples.classes == index
+        if len(np.unique(runs[rows])) == 1:
+            single.append(label)
+        if np.median(examples.rms_counts[rows]) < _FEW_STEPS * signal.step:
+            faint.append(label)
+        if examples.clipped[rows].any():
+            clipping.append(label)
+
+    if single:
+        yield (
+            f"{_named(single)}: only one run was recorded, so the model may know the run rather "
+            "than the state. Record again after a restart, or at another speed"
+        )
+    if faint:
+        yield (
+            f"{_named(faint)}: the vibration is only a few counts (an RMS under {_FEW_STEPS} steps "
+            "of the sensor). Mount it nearer the source, or choose a finer sensor"
+        )
+    if clipping:
+        yield (
+            f"{_named(clipping)}: {examples.clipped.sum()} windows reach the end of the range, and "
+            "the node will call such windows clipped. Choose a sensor with a wider range"
+        )
+    for split in splits:
+        if lost := sorted(lost_classes(split, examples)):
+            yield (
+                f"{_named([layout.labels[index] for index in lost])}: recorded at only one "
+                f"{split.name}, so when that is held out its windows count as errors"
+            )
+    if healthy is None:
+        yield "no label is known to be the good state, so faults raise no alarm. Give --healthy LABEL"
+
+
+def _named(labels: list[str]) -> str:
+    rest = len(labels) - _MOST_NAMED
+    return ", ".join(labels[:_MOST_NAMED]) + (f" and {rest} more" if rest > 0 else "")

@@ -1,0 +1,111 @@
+"""Score fixed-point models on windows that they never saw."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from siftcore.inference import CONFIDENCE, LABEL, NEAREST, STOPPED, UNKNOWN
+from siftnode.learning.discriminants import balanced_weights
+from siftnode.models.batch import judge_all
+from siftnode.training.examples import Examples
+from siftnode.training.fitting import Fit
+from siftnode.training.splits import Split
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """An entry per window. Classes are indices into the data set's labels."""
+
+    truth: np.ndarray
+    nearest: np.ndarray
+    label: np.ndarray
+    """A class, or one of the negative verdicts of `siftcore.inference`."""
+    confidence: np.ndarray
+    floating: np.ndarray
+    """The nearest class before the model was rounded."""
+    from_energies: np.ndarray
+    """The nearest class from true mode energies, where the model was trained on them."""
+
+
+def predict(fit: Fit, examples: Examples) -> Predictions:
+    _, results = judge_all(examples.features, examples.conditions, fit.model.file.classifier)
+    nearest = fit.present[results[:, NEAREST]]
+    floating = from_energies = fit.present[fit.network.scores(examples.features).argmax(axis=1)]
+    if fit.energy_front is not None:
+        scores = fit.network.head.scores(fit.energy_front.inputs(examples.energies))
+        from_energies = fit.present[scores.argmax(axis=1)]
+    label = np.where(results[:, LABEL] < 0, results[:, LABEL], nearest)
+    confidence = results[:, CONFIDENCE] / 1000
+    return Predictions(examples.classes, nearest, label, confidence, floating, from_energies)
+
+
+class Evaluation:
+    """One split's held-out predictions, pooled over its folds. Shares run from 0 to 1."""
+
+    def __init__(
+        self, split: Split, parts: list[Predictions], labels: tuple[str, ...], healthy: str | None
+    ) -> None:
+        self.kind, self.name, self.labels = split.kind, split.name, labels
+        columns = zip(*(vars(part).values() for part in parts), strict=True)
+        self.predictions = pooled = Predictions(*map(np.concatenate, columns))
+        self.by_fold = {
+            fold.name: self._accuracy(part) for fold, part in zip(split.folds, parts, strict=True)
+        }
+        self.balanced_accuracy = self._accuracy(pooled)
+        self.label_accuracy = balanced_accuracy(pooled.truth, pooled.label)
+        self.energy_accuracy = balanced_accuracy(pooled.truth, pooled.from_energies)
+        self.unknown_share = float(np.mean(pooled.label == UNKNOWN))
+        self.agreement = float(np.mean(pooled.nearest == pooled.floating))
+        self.false_alarms = self.missed_faults = None
+        if healthy is not None:
+            well = pooled.truth == labels.index(healthy)
+            calm = np.isin(pooled.label, (labels.index(healthy), STOPPED))
+            self.false_alarms = float(np.mean(~calm[well]))
+            self.missed_faults = None if well.all() else float(np.mean(calm[~well]))
+
+    def _accuracy(self, part: Predictions) -> float:
+        """Of `nearest`. With one label that is always right, so `label` counts."""
+        return balanced_accuracy(part.truth, part.nearest if len(self.labels) > 1 else part.label)
+
+    @property
+    def description(self) -> str:
+        return {
+            "condition": f"each {self.name} held out in turn",
+            "recording": "whole recordings held out",
+            "time": "parts of each recording held out, which flatters",
+        }[self.kind]
+
+    @property
+    def confusion(self) -> np.ndarray:
+        """Windows by true class (rows) and nearest class (columns)."""
+        count, pooled = len(self.labels), self.predictions
+        return np.bincount(pooled.truth * count + pooled.nearest, None, count**2).reshape(count, -1)
+
+    def confusable(self, share: float = 0.2) -> list[tuple[str, str, float]]:
+        """Pairs of labels that are taken for each other this often on average, the worst first."""
+        rates = self.confusion / self.confusion.sum(axis=1, keepdims=True)
+        mutual = np.triu(rates + rates.T, 1) / 2
+        pairs = [
+            (self.labels[one], self.labels[other], float(mutual[one, other]))
+            for one, other in np.argwhere(mutual >= share)
+        ]
+        return sorted(pairs, key=lambda pair: -pair[2])
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "split": self.kind,
+            "held_out": self.name,
+            "balanced_accuracy": self.balanced_accuracy,
+            "label_accuracy": self.label_accuracy,
+            "unknown_share": self.unknown_share,
+            "false_alarms": self.false_alarms,
+            "missed_faults": self.missed_faults,
+            "fixed_point_agreement": self.agreement,
+            "by_fold": self.by_fold,
+        }
+
+
+def balanced_accuracy(truth: np.ndarray, predicted: np.ndarray) -> float:
+    weights = balanced_weights(np.unique(truth, return_inverse=True)[1])
+    return round(float(weights @ (predicted == truth)), 6)

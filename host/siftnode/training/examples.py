@@ -1,0 +1,195 @@
+"""A data set, reduced to the node's features of each window."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from joblib import delayed
+
+from siftcore.features import AT_RAILS, RMS, SHORTEST_WINDOW
+from siftcore.inference import RESERVED_LABELS
+from siftnode.errors import SiftnodeError
+from siftnode.learning.recipe import FeatureSet, feature_set, longest_window
+from siftnode.models.batch import extract_all
+from siftnode.progress import Progress
+from siftnode.recordings import Entry, read_windows
+from siftnode.recordings.conversion import Conversion
+from siftnode.recordings.stream import open_stream
+from siftnode.signals import Signal
+from siftnode.training.jobs import run_all
+
+MOST_WINDOWS = 250_000
+MOST_LABELS = 100
+CLIPPED_SHARE = 0.005
+_REVOLUTIONS = 4  # two cycles of a four-stroke engine
+_SECONDS = 0.25  # the same at 960 rpm, for when the speed is not known
+_WINDOWS_PER_LABEL = 8
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What all windows of a data set have in common."""
+
+    entries: Sequence[Entry]
+    labels: tuple[str, ...]
+    signal: Signal
+    feature_set: FeatureSet
+
+    @property
+    def most_at_rails(self) -> int:
+        return int(CLIPPED_SHARE * self.feature_set.recipe.window)
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Windows, in the order of the recordings and of time. Each array has a row per window."""
+
+    layout: Layout
+    features: np.ndarray
+    conditions: np.ndarray
+    """As `siftcore.features.extract` fills them: not the operating conditions."""
+    energies: np.ndarray
+    """Mode energies, if the classifier is to be trained on those. Else it has no columns."""
+    classes: np.ndarray
+    """Indices into the layout's labels."""
+    recordings: np.ndarray
+    """Indices into the layout's entries."""
+    positions: np.ndarray
+    """Which window of its recording this is."""
+
+    def __len__(self) -> int:
+        return len(self.classes)
+
+    def __getitem__(self, rows: np.ndarray) -> Self:
+        arrays = {name: value[rows] for name, value in vars(self).items() if name != "layout"}
+        return replace(self, **arrays)
+
+    def thinned_rows(self, most: int) -> np.ndarray:
+        """About `most` rows, evenly spread, and shared equally among the classes."""
+        present = np.unique(self.classes)
+        kept = []
+        for label in present:
+            rows = np.flatnonzero(self.classes == label)
+            count = min(len(rows), max(most // len(present), _WINDOWS_PER_LABEL))
+            kept.append(rows[np.arange(count) * len(rows) // count])
+        return np.sort(np.concatenate(kept))
+
+    def thinned(self, most: int) -> Self:
+        return self[self.thinned_rows(most)]
+
+    def column(self, name: str) -> np.ndarray:
+        """Each window's value of an operating condition."""
+        return np.array([e.conditions.get(name, "") for e in self.layout.entries])[self.recordings]
+
+    @property
+    def column_names(self) -> list[str]:
+        return list(dict.fromkeys(name for e in self.layout.entries for name in e.conditions))
+
+    @property
+    def clipped(self) -> np.ndarray:
+        return self.conditions[:, AT_RAILS] > self.layout.most_at_rails
+
+    @property
+    def rms_counts(self) -> np.ndarray:
+        """Of each window's loudest axis."""
+        return self.conditions[:, RMS] / 256
+
+
+def labels_of(entries: Sequence[Entry]) -> tuple[str, ...]:
+    labels = sorted({entry.label for entry in entries})
+    if len(labels) > MOST_LABELS:
+        raise SiftnodeError(
+            f"there are {len(labels)} labels and a node takes {MOST_LABELS}: "
+            "a label names a state of the machine, so merge some"
+        )
+    spellings: dict[str, str] = {}
+    for label in labels:
+        if label.casefold() in RESERVED_LABELS:
+            raise SiftnodeError(f"the label {label!r} is one of the node's own verdicts: rename it")
+        if (other := spellings.setdefault(label.casefold(), label)) != label:
+            raise SiftnodeError(
+                f"the labels {other!r} and {label!r} differ only in case: spell them alike"
+            )
+    return tuple(labels)
+
+
+def choose_window(entries: Sequence[Entry], signal: Signal) -> int:
+    """A power of two that spans two engine cycles, as far as memory and the recordings allow."""
+    speeds = [speed for entry in entries if (speed := _rpm(entry)) > 0]
+    seconds = _REVOLUTIONS * 60 / min(speeds) if speeds else _SECONDS
+    longest = 2 ** int(np.log2(longest_window(len(signal.axes))))
+    window = int(np.clip(2 ** np.ceil(np.log2(seconds * signal.rate)), 256, longest))
+    lengths = np.array([_longest_stretch(e, signal, _WINDOWS_PER_LABEL * window) for e in entries])
+    labels = np.unique([entry.label for entry in entries], return_inverse=True)[1]
+    while window > 256 and np.bincount(labels, lengths // window).min() < _WINDOWS_PER_LABEL:
+        window //= 2
+    # One stray scrap of a recording is refused later. It does not shorten everyone's window.
+    usual = lengths[lengths >= np.median(lengths) / 2].min()
+    return max(SHORTEST_WINDOW, min(window, int(usual)))
+
+
+def _rpm(entry: Entry) -> float:
+    cells = [cell for name, cell in entry.conditions.items() if "rpm" in name.casefold()]
+    try:
+        return float(cells[0].replace(",", "."))
+    except (IndexError, ValueError):
+        return 0.0
+
+
+def _longest_stretch(entry: Entry, signal: Signal, enough: int) -> int:
+    longest = 0
+    with open_stream(entry.path, entry.options) as stream:
+        for stretch in Conversion(stream, signal).filtered():
+            length = 0
+            for piece in stretch:
+                length += len(piece)
+                if length >= enough:
+                    return enough
+            longest = max(longest, length)
+    return longest
+
+
+def gather(layout: Layout, method: str | None, progress: Progress) -> Examples:
+    """Read every recording. With a decomposition `method`, also find its mode energies."""
+    window = layout.feature_set.recipe.window
+    jobs = [delayed(_describe)(entry, layout.signal, window, method) for entry in layout.entries]
+    parts, total = [], 0
+    for part in run_all(jobs, "Features", progress):
+        parts.append(part)
+        total += len(part[0])
+        _check_size(total)
+    counts = [len(part[0]) for part in parts]
+    features, conditions, energies = map(np.concatenate, zip(*parts, strict=True))
+    return Examples(
+        layout,
+        features,
+        conditions,
+        energies,
+        np.repeat([layout.labels.index(entry.label) for entry in layout.entries], counts),
+        np.repeat(np.arange(len(counts)), counts),
+        np.concatenate([np.arange(count) for count in counts]),
+    )
+
+
+def _describe(entry: Entry, signal: Signal, window: int, method: str | None) -> list[np.ndarray]:
+    recipe = feature_set(window, signal.axes, signal.rails).recipe
+    parts, total = [], 0
+    for batch in read_windows(entry.path, entry.options, signal, window):
+        total += len(batch)
+        _check_size(total)
+        energies = np.empty((len(batch), 0))
+        if method:
+            from siftnode.decomposition.energies import ModeEnergies
+
+            energies = ModeEnergies(method, n_jobs=1).transform(batch)
+        parts.append((*extract_all(batch, recipe), energies))
+    return [np.concatenate(column) for column in zip(*parts, strict=True)]
+
+
+def _check_size(windows: int) -> None:
+    if windows > MOST_WINDOWS:
+        raise SiftnodeError(
+            f"the recordings make over {MOST_WINDOWS:,} windows: "
+            "use a longer --window, or shorter recordings"
+        )

@@ -1,0 +1,86 @@
+"""Fit an ELM or an SVM to a front's inputs, small enough for a node."""
+
+import warnings
+from itertools import combinations
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.svm import SVC
+
+from siftnode.learning.elm import ELMClassifier
+from siftnode.models.network import Head
+from siftnode.training.clusters import summarise
+
+MOST_SUPPORT_VECTORS = 96
+_CUBE_HEADROOM = 1.25
+_SVM_ACTIVATIONS = {"linear": "tanh", "rbf": "rbf", "poly": "cube", "sigmoid": "tanh"}
+SVM_KERNELS = tuple(_SVM_ACTIVATIONS)
+
+
+def fit_head(estimator: ELMClassifier | SVC, inputs: np.ndarray, classes: np.ndarray) -> Head:
+    """`classes` are numbered from 0, with none missing."""
+    if not classes.any():
+        width = inputs.shape[1]
+        no_units = np.zeros((0, width)), np.zeros(0), 1.0
+        return Head("tanh", *no_units, np.zeros((1, width)), np.zeros(1), 1, pairwise=False)
+    fit = _fit_svm if isinstance(estimator, SVC) else _fit_elm
+    return fit(clone(estimator), inputs, classes)
+
+
+def _fit_elm(elm: ELMClassifier, inputs: np.ndarray, classes: np.ndarray) -> Head:
+    elm.set_params(direct_links=True).fit(inputs, classes)
+    radial = elm.activation == "rbf"
+    return Head(
+        elm.activation,
+        elm.hidden_weights_,
+        np.zeros(elm.n_hidden) if radial else elm.hidden_biases_,
+        elm.gamma_ if radial else 1.0,
+        np.roll(elm.coef_, inputs.shape[1], axis=1),
+        elm.intercept_,
+        len(elm.classes_),
+        pairwise=False,
+    )
+
+
+def _fit_svm(svm: SVC, inputs: np.ndarray, classes: np.ndarray) -> Head:
+    """Train on each class's cluster centres, which bounds the number of support vectors."""
+    count = int(classes.max()) + 1
+    per_class = max(2, MOST_SUPPORT_VECTORS // count)
+    summaries = [summarise(inputs[classes == index], per_class) for index in range(count)]
+    points = np.vstack([centres for centres, _ in summaries])
+    shares = np.concatenate([shares for _, shares in summaries])
+    labels = np.repeat(np.arange(count), [len(shares) for _, shares in summaries])
+    # Each class weighs as much as `per_class` windows, so C means the same for any amount of data.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        svm.set_params(class_weight=None).fit(points, labels, sample_weight=shares * per_class)
+
+    vectors = svm.support_vectors_
+    owners = np.repeat(np.arange(count), svm.n_support_)
+    # For two classes scikit-learn turns libsvm's signs round.
+    sign = -1 if count == 2 else 1
+    leads = sign * np.array(
+        [
+            (owners == one) * svm.dual_coef_[other - 1] + (owners == other) * svm.dual_coef_[one]
+            for one, other in combinations(range(count), 2)
+        ]
+    )
+    direct = np.zeros((len(leads), inputs.shape[1]))
+    hidden, biases = svm.gamma * vectors, np.full(len(vectors), float(svm.coef0))
+    if svm.kernel == "linear":
+        direct, leads, hidden, biases = leads @ vectors, leads[:, :0], hidden[:0], biases[:0]
+    elif svm.kernel == "rbf":
+        hidden = vectors
+    elif svm.kernel == "poly":
+        reach = _CUBE_HEADROOM * np.abs(inputs @ hidden.T + biases).max() or 1.0
+        hidden, biases, leads = hidden / reach, biases / reach, leads * reach**3
+    return Head(
+        _SVM_ACTIVATIONS[svm.kernel],
+        hidden,
+        biases,
+        float(svm.gamma),
+        np.hstack([direct, leads]),
+        sign * svm.intercept_,
+        count,
+        pairwise=True,
+    )

@@ -1,0 +1,81 @@
+"""Choose a design, and learn what its margins mean, by validation inside the training data."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
+
+from siftnode.learning.discriminants import balanced_weights
+from siftnode.models.fixed_point import Calibration
+from siftnode.training.designs import Design
+from siftnode.training.examples import Examples
+from siftnode.training.fronts import FrontFitter
+from siftnode.training.splits import honest_splits
+
+_MOST_WINDOWS = 2600
+_LEAST_GAIN = 0.02
+_STANDARD_ERRORS = 2
+_SURE = 7.6  # the log odds at which the confidence rounds to 1
+
+
+@dataclass(frozen=True)
+class Selection:
+    design: Design
+    accuracies: dict[Design, float]
+    """Each candidate's balanced accuracy in validation. Empty if there was too little data."""
+    margins: np.ndarray
+    hits: np.ndarray
+    """The chosen design's lead on each validation window, and whether it was right."""
+    weights: np.ndarray
+
+
+def select(examples: Examples, designs: list[Design]) -> Selection:
+    """Keep the first design unless another beats it by more than the recordings' scatter.
+
+    Validation on a few conditions is noisy: always taking its best design loses accuracy.
+    """
+    examples = examples.thinned(_MOST_WINDOWS)
+    folds = [fold for split in honest_splits(examples) for fold in split.folds]
+    if not folds or len(np.unique(examples.classes)) == 1:
+        return Selection(designs[0], {}, np.zeros(0), np.zeros(0, bool), np.zeros(0))
+    per_fold = []
+    for fold in folds:
+        fitter = FrontFitter(examples[fold.train])
+        tested = examples.features[fold.test]
+        per_fold.append([design.fit(fitter)[0].scores(tested) for design in designs])
+    scores = np.concatenate(per_fold, axis=1)
+    rows = np.concatenate([np.flatnonzero(fold.test) for fold in folds])
+    classes = np.unique(examples.classes, return_inverse=True)[1][rows]
+    weights = balanced_weights(classes)
+    hits = scores.argmax(axis=2) == classes
+    accuracies = hits @ weights
+
+    recordings = np.unique(examples.recordings[rows], return_inverse=True)[1]
+    gains = np.array([np.bincount(recordings, weights * (hit * 1 - hits[0])) for hit in hits])
+    errors = gains.std(axis=1) * np.sqrt(gains.shape[1])
+    surplus = accuracies - accuracies[0] - np.maximum(_STANDARD_ERRORS * errors, _LEAST_GAIN)
+    best = int(surplus.argmax()) if surplus.max() > 0 else 0
+    ranked = np.sort(scores[best], axis=1)
+    table = dict(zip(designs, accuracies.tolist(), strict=True))
+    return Selection(designs[best], table, ranked[:, -1] - ranked[:, -2], hits[best], weights)
+
+
+def calibrate(selection: Selection, classes: int) -> Calibration:
+    """Fit the chance of being right to the margin. Without validation, claim no more than a guess."""
+    margins, hits = selection.margins, selection.hits
+    if not margins.any():
+        return Calibration(lambda leads: np.full(len(leads), 1 / classes), 1.0)
+    unit = margins.mean()
+    # A tie is a coin toss. These few made-up ties also keep a perfect score from claiming certainty.
+    roots = np.r_[np.sqrt(margins / unit), 0, 0][:, None]
+    weights = np.r_[selection.weights * len(margins), 2, 2]
+    logistic = LogisticRegression(C=10).fit(roots, np.r_[hits, False, True], sample_weight=weights)
+    slope, intercept = logistic.coef_.item(), logistic.intercept_.item()
+    if slope <= 0:
+        accuracy = hits @ selection.weights
+        return Calibration(lambda leads: np.full(len(leads), accuracy), 1.0)
+    widest = min(margins.max(), unit * (max(_SURE - intercept, 1) / slope) ** 2)
+    return Calibration(
+        lambda leads: expit(intercept + slope * np.sqrt(np.minimum(leads, widest) / unit)), widest
+    )

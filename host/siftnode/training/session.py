@@ -1,0 +1,174 @@
+"""One whole training: read, evaluate, and fit on everything."""
+
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from joblib import delayed
+from threadpoolctl import threadpool_limits
+
+from siftnode.decomposition import METHODS
+from siftnode.errors import SiftnodeError
+from siftnode.files import PathLike
+from siftnode.learning.recipe import feature_set
+from siftnode.models.cost import node_cost
+from siftnode.models.model import Model
+from siftnode.progress import Progress, silent
+from siftnode.recordings import ReadOptions, choose_signal, read_dataset
+from siftnode.training.advice import advise
+from siftnode.training.designs import Design, candidates
+from siftnode.training.evaluation import Evaluation, Predictions, predict
+from siftnode.training.examples import Examples, Layout, choose_window, gather, labels_of
+from siftnode.training.fitting import Fit, fit
+from siftnode.training.jobs import run_all
+from siftnode.training.splits import Fold, Split, by_column, by_time, honest_splits
+
+_HEALTHY_NAMES = ("healthy", "normal", "good", "ok", "baseline")
+
+
+@dataclass(frozen=True)
+class Training:
+    """A model fitted on all the data, and how models fitted on part of it did on the rest."""
+
+    fit: Fit
+    examples: Examples
+    features: str
+    evaluations: list[Evaluation]
+    """The worst first."""
+    warnings: list[str]
+
+    @property
+    def model(self) -> Model:
+        return self.fit.model
+
+    @property
+    def balanced_accuracy(self) -> float:
+        """Of the fixed-point model's `nearest`, from 0 to 1, in the worst evaluation."""
+        return self.evaluations[0].balanced_accuracy
+
+    def summary(self) -> dict[str, Any]:
+        model, worst, design = self.model, self.evaluations[0], self.fit.selection.design
+        return {
+            **worst.summary(),
+            "energy_accuracy": None if self.features == "node" else worst.energy_accuracy,
+            "evaluations": [evaluation.summary() for evaluation in self.evaluations],
+            "id": model.id,
+            "model": design.model,
+            "design": str(design),
+            "features": self.features,
+            "labels": list(model.labels),
+            "healthy": model.healthy,
+            "windows": len(self.examples),
+            "window": model.window,
+            "rate": model.signal.rate,
+            "axes": list(model.signal.axes),
+            "sensor": model.signal.sensor,
+            "range_g": model.signal.range_g,
+            "bytes": len(model.blob),
+            **node_cost(model)._asdict(),
+            "warnings": self.warnings,
+        }
+
+    def write_report(self, path: PathLike) -> None:
+        """Write one self-contained HTML page about this training."""
+        from siftnode.training.report import write_report
+
+        write_report(self, path)
+
+
+def train(
+    data: PathLike,
+    *,
+    model: str = "auto",
+    features: str = "node",
+    window: int | None = None,
+    resample: float | None = None,
+    sensor: str | None = None,
+    hold_out: str | None = None,
+    healthy: str | None = None,
+    activation: str | None = None,
+    kernel: str | None = None,
+    search: bool = False,
+    options: ReadOptions | None = None,
+    progress: Progress = silent,
+) -> Training:
+    """Train on a folder of label folders, or a manifest. The options are those of `siftnode train`."""
+    if features not in ("node", *METHODS):
+        raise SiftnodeError(
+            f"there are no features {features!r}: choose from node, {', '.join(METHODS)}"
+        )
+    method = None if features == "node" else features
+    entries = read_dataset(data, options or ReadOptions())
+    labels = labels_of(entries)
+    healthy = _healthy_label(labels, healthy)
+    signal = choose_signal(entries, sensor=sensor, resample=resample)
+    kernel = kernel or ("sigmoid" if search else None)
+    designs = candidates(model, activation, kernel, len(labels), len(signal.axes), bool(method))
+    window = choose_window(entries, signal) if window is None else window
+    layout = Layout(entries, labels, signal, feature_set(window, signal.axes, signal.rails))
+
+    # Folds run side by side, so threads inside each of them would only compete.
+    with threadpool_limits(1):
+        examples, warnings = _without_flat_windows(gather(layout, method, progress))
+        splits = _splits(examples, hold_out)
+        settings = {"designs": designs, "healthy": healthy, "search": search}
+        jobs = [delayed(partial(fit, **settings))(examples)]
+        jobs += [
+            delayed(_try_fold)(examples, fold, designs, search)
+            for split in splits
+            for fold in split.folds
+        ]
+        final, *parts = run_all(jobs, "Training and testing", progress)
+    remaining = iter(parts)
+    evaluations = [
+        Evaluation(split, list(islice(remaining, len(split.folds))), labels, healthy)
+        for split in splits
+    ]
+    evaluations.sort(key=lambda evaluation: evaluation.balanced_accuracy)
+    warnings += advise(examples, splits, healthy)
+    return Training(final, examples, features, evaluations, warnings)
+
+
+def _try_fold(examples: Examples, fold: Fold, designs: list[Design], search: bool) -> Predictions:
+    return predict(fit(examples[fold.train], designs, None, search), examples[fold.test])
+
+
+def _splits(examples: Examples, hold_out: str | None) -> list[Split]:
+    if hold_out is not None:
+        return [by_column(examples, hold_out)]
+    splits = honest_splits(examples)
+    if not splits:
+        sizes = np.bincount(examples.classes)
+        raise SiftnodeError(
+            f"the label {examples.layout.labels[sizes.argmin()]!r} has too few windows to test the "
+            f"model ({sizes.min()}): record more of it, or use a smaller --window"
+        )
+    # A healthy-only model is meant for the conditions that it saw, so show that figure too.
+    if len(examples.layout.labels) == 1 and splits[0].kind != "time":
+        splits.append(by_time(examples))
+    return splits
+
+
+def _healthy_label(labels: tuple[str, ...], wanted: str | None) -> str | None:
+    by_name = {label.casefold(): label for label in labels}
+    if wanted is None:
+        usual = (by_name[name] for name in _HEALTHY_NAMES if name in by_name)
+        return next(usual, labels[0] if len(labels) == 1 else None)
+    if wanted.casefold() not in by_name:
+        raise SiftnodeError(f"--healthy {wanted} is not a label: choose from {', '.join(labels)}")
+    return by_name[wanted.casefold()]
+
+
+def _without_flat_windows(examples: Examples) -> tuple[Examples, list[str]]:
+    """A stuck sensor says nothing about the machine."""
+    live = examples.rms_counts > 0
+    for index in np.setdiff1d(examples.classes, examples.classes[live]):
+        raise SiftnodeError(
+            f"every recording of {examples.layout.labels[index]!r} is flat: its values never change. "
+            "Check the sensor, the unit and --channels"
+        )
+    if live.all():
+        return examples, []
+    return examples[live], [f"{np.sum(~live)} windows were left out because they are flat"]
