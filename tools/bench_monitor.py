@@ -24,7 +24,13 @@ from tests.monitoring.rig import SIFTNODE, Board, Broker, eventually, free_port,
 NODES = 100
 VERDICTS_PER_SECOND = 25
 SECONDS, SHORT_SECONDS = 40, 8
-PEER = [sys.executable, "-m", "tools.bench_monitor"]
+PROGRAMS = {
+    "`siftnode.monitor` with log": "siftnode",
+    "script with pyserial's `in_waiting`": "in_waiting",
+    "script with pyserial's `readline`": "readline",
+}
+
+Command = Callable[[Path, list[str]], Sequence[object]]
 
 
 def peer(reader: str, log: str, *ports: str) -> None:
@@ -63,13 +69,13 @@ def count(log: Path, what: str) -> int:
 
 def measure(
     name: str,
-    command: Callable[[Path, list[str]], Sequence[object]],
+    command: Command,
     seconds: int,
     folder: Path,
     each_second: Callable[[], object] = lambda: None,
     on_terminal: bool = False,
 ) -> Path:
-    log = folder / f"{name}.db"
+    log = Path(tempfile.mkdtemp(dir=folder)) / "log.db"
     with ExitStack() as stack:
         *boards, screen = (Board(f"e6614c311b{number:06x}") for number in range(NODES + 1))
         for board in (*boards, screen):
@@ -115,11 +121,20 @@ def measure(
     return log
 
 
-def ours(*options: object) -> Callable[[Path, list[str]], Sequence[object]]:
+def ours(*options: object) -> Command:
     return lambda log, ports: [
         *(*SIFTNODE, "monitor", "--log", log, *options),
         *(f"--port={port}" for port in ports),
     ]
+
+
+def program(way: str) -> Command:
+    if way == "siftnode":
+        code = (
+            "import siftnode, sys\nfor _ in siftnode.monitor(sys.argv[2:], log=sys.argv[1]): pass"
+        )
+        return lambda log, ports: [sys.executable, "-c", code, log, *ports]
+    return lambda log, ports: [sys.executable, "-m", "tools.bench_monitor", way, log, *ports]
 
 
 def main() -> None:
@@ -132,13 +147,8 @@ def main() -> None:
         everything = ours("--json", "--mqtt", broker.url, "--metrics", port)
         title = "monitor with log, JSON, MQTT and a scrape a second"
         measure(title, everything, SECONDS // 2, folder, lambda: scrape(port))
-        for reader in ("readline", "in_waiting"):
-            measure(
-                f"script with pyserial's {reader}",
-                lambda log, ports, reader=reader: [*PEER, reader, log, *ports],  # type: ignore[misc]
-                SHORT_SECONDS,
-                folder,
-            )
+        for title, way in PROGRAMS.items():
+            measure(title, program(way), SHORT_SECONDS, folder)
         start = time.perf_counter()
         verdicts = sum(row["verdicts"] for row in history(log).trends)
         print(f"\nhistory of {verdicts:,} verdicts: {(time.perf_counter() - start) * 1e3:.0f} ms")

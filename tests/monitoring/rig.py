@@ -158,7 +158,7 @@ class Broker:
 
     def start(self, *settings):
         config = self._folder / "mosquitto.conf"
-        lines = [f"user {getpass.getuser()}", "log_type error", f"listener {self.port} 127.0.0.1"]
+        lines = [f"user {getpass.getuser()}", "log_dest none", f"listener {self.port} 127.0.0.1"]
         config.write_text("\n".join([*lines, *(settings or ["allow_anonymous true"]), ""]))
         self.process = subprocess.Popen([program("mosquitto"), "-c", config])
         self._cleanup.callback(self.kill)

@@ -6,9 +6,9 @@ Colour only repeats what the text says. Users' text reaches rich as `Text`, neve
 import string
 import time
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from threading import Lock
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
 from rich.live import Live
@@ -18,6 +18,7 @@ from rich.text import Text
 
 from siftnode.cli.live import describe
 from siftnode.cli.output import printable
+from siftnode.monitoring.parsing import Message
 from siftnode.monitoring.status import OFFLINE, WAITING, Fleet, Status
 
 _KEPT_VERDICTS = 240
@@ -36,7 +37,7 @@ class _Point(NamedTuple):
     kurtosis: float | None = None
 
 
-def watch(messages: Iterable[Mapping[str, Any]], title: str, console: Console) -> None:
+def watch(messages: Iterable[Message], title: str, console: Console) -> None:
     """Show the messages until they end, and leave the last picture on the screen."""
     dashboard = Dashboard(title)
     with Live(dashboard, console=console, screen=True, refresh_per_second=_FRAMES_PER_SECOND):
@@ -55,14 +56,14 @@ class Dashboard:
         self._notices: deque[tuple[float, str]] = deque(maxlen=2)
         self._lock = Lock()
 
-    def take(self, message: Mapping[str, Any]) -> None:
+    def take(self, message: Message) -> None:
         kind = message["type"]
         with self._lock:
             if kind == "notice":
                 self._notices.append((message["time"], message["text"]))
                 return
             node = message["node"]
-            self._fleet[node].update(dict(message))
+            self._fleet[node].update(message)
             if kind == "verdict":
                 point = _Point(message["label"], message.get("rms"), message.get("kurtosis"))
                 self._points[node].append(point)

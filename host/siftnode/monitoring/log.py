@@ -1,9 +1,11 @@
 """The SQLite log: every message, and the summaries that keep `history` quick however long it is."""
 
+import math
 import sqlite3
-from collections import deque
+from collections import defaultdict, deque
+from collections.abc import Iterator
 from contextlib import closing, suppress
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from threading import Event, Thread
 
@@ -47,10 +49,12 @@ CREATE TABLE IF NOT EXISTS minutes (
 COMMIT;
 """
 _ADD_TO_MINUTE = """
-INSERT INTO minutes VALUES (:start, :node, 1, :rms, :rms, :peak, :kurtosis)
-ON CONFLICT (start, node) DO UPDATE SET
-    verdicts = verdicts + 1, rms_sum = rms_sum + :rms, rms_max = max(rms_max, :rms),
-    peak_max = max(peak_max, :peak), kurtosis_sum = kurtosis_sum + :kurtosis
+INSERT INTO minutes VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (start, node) DO UPDATE SET
+    verdicts = verdicts + excluded.verdicts,
+    rms_sum = rms_sum + excluded.rms_sum,
+    rms_max = max(rms_max, excluded.rms_max),
+    peak_max = max(peak_max, excluded.peak_max),
+    kurtosis_sum = kurtosis_sum + excluded.kurtosis_sum
 """
 
 
@@ -76,6 +80,9 @@ class _Span:
     stop: float
     ended: bool = False
     """The node left this state, as opposed to the monitor leaving the node."""
+
+    def row(self) -> tuple:
+        return self.kind, self.node, self.value, self.start, self.stop, self.ended
 
 
 class Log(Output):
@@ -147,16 +154,16 @@ class Log(Output):
         if span:
             when = span.stop = min(max(when, span.start), self._now)
             span.ended = True
-            self._spans.append(astuple(self._open_spans.pop((kind, node))))
+            self._spans.append(self._open_spans.pop((kind, node)).row())
         if value is not None:
             span = self._open_spans[kind, node] = _Span(kind, node, value, when, self._now)
-            self._spans.append(astuple(span))
+            self._spans.append(span.row())
 
     def _refresh_spans(self) -> None:
         self._refreshed = self._now
         for span in self._open_spans.values():
             span.stop = self._now
-            self._spans.append(astuple(span))
+            self._spans.append(span.row())
 
     def _connect(self) -> sqlite3.Connection:
         if self._database is None:
@@ -206,17 +213,22 @@ class Log(Output):
 def _insert(database: sqlite3.Connection, messages: list[Message], spans: list[tuple]) -> None:
     database.executemany(
         "INSERT INTO messages VALUES (?, ?, ?, ?)",
-        ((each["time"], each.get("node"), each["type"], as_json(each)) for each in messages),
+        [
+            (each["time"], each.get("node"), each["type"], as_json(each).decode())
+            for each in messages
+        ],
     )
     database.executemany("INSERT OR REPLACE INTO spans VALUES (?, ?, ?, ?, ?, ?)", spans)
-    database.executemany(
-        _ADD_TO_MINUTE,
-        (
-            {
-                "start": int(each["time"] // 60 * 60),
-                **{key: each.get(key) for key in ("node", "rms", "peak", "kurtosis")},
-            }
-            for each in messages
-            if each["type"] == "verdict" and each["label"] not in _NOT_IN_TRENDS
-        ),
-    )
+    database.executemany(_ADD_TO_MINUTE, _by_minute(messages))
+
+
+def _by_minute(messages: list[Message]) -> Iterator[tuple]:
+    minutes = defaultdict(list)
+    for each in messages:
+        if each["type"] == "verdict" and each["label"] not in _NOT_IN_TRENDS:
+            readings = each.get("rms"), each.get("peak"), each.get("kurtosis")
+            if None not in readings:
+                minutes[int(each["time"] // 60 * 60), each["node"]].append(readings)
+    for key, rows in minutes.items():
+        rms, peak, kurtosis = zip(*rows, strict=True)
+        yield *key, len(rows), math.fsum(rms), max(rms), max(peak), math.fsum(kurtosis)

@@ -23,6 +23,9 @@ _STATE_REFRESH_SECONDS = 2
 _MAX_WAITING_VERDICTS = 5_000
 _MAX_WAITING_ALARMS = 20_000
 
+_Publication = tuple[str, str | bytes, int, bool]
+"""A topic, a payload, the quality of service, and whether it is retained."""
+
 
 class Publisher(Output):
     """Hands paho one batch at a time, the next when the broker has acknowledged the last.
@@ -115,9 +118,8 @@ class Publisher(Output):
             time.sleep(0.01)
         return self._ready()
 
-    def _batch(self) -> list[tuple[str, str, int, bool]]:
-        """What is due, each as topic, payload, quality of service and whether it is retained."""
-        batch = []
+    def _batch(self) -> list[_Publication]:
+        batch: list[_Publication] = []
         alarmed = {alarm["node"] for alarm in self._alarms}
         if self._announced != self._connections:
             # A restarted broker may have forgotten all that it retained.
@@ -136,7 +138,7 @@ class Publisher(Output):
             sent.clear()
         return batch
 
-    def _state(self, status: Status) -> tuple[str, str, int, bool]:
+    def _state(self, status: Status) -> _Publication:
         state = {
             "node": status.node,
             "state": status.state,
@@ -149,12 +151,10 @@ class Publisher(Output):
         }
         return self._about(status.node, "state", state, 1, True)
 
-    def _about(
-        self, node: str, leaf: str, payload: object, qos: int, retain: bool
-    ) -> tuple[str, str, int, bool]:
+    def _about(self, node: str, leaf: str, payload: object, qos: int, retain: bool) -> _Publication:
         return f"{self._prefix}/{quote(node, safe='')}/{leaf}", as_json(payload), qos, retain
 
-    def _send(self, batch: list[tuple[str, str, int, bool]]) -> None:
+    def _send(self, batch: list[_Publication]) -> None:
         for position, (topic, payload, qos, retain) in enumerate(batch, 1):
             # The last one's acknowledgement vouches for the batch.
             qos = 1 if position == len(batch) else qos

@@ -1,10 +1,10 @@
 """Finding the intact messages in whatever a serial port delivers."""
 
-import json
-import re
-from typing import Any
+from typing import Annotated, Any
 
-from siftcore.messages import START, decode
+import msgspec
+
+from siftcore.messages import START, seal
 
 Message = dict[str, Any]
 
@@ -12,26 +12,57 @@ MAX_LINE = 65536
 HOST_TYPES = frozenset({"online", "offline", "restart", "gap", "damaged", "notice"})
 """The monitor's own messages, which no node may send."""
 
-_END = re.compile(rb',"crc":"[0-9a-f]{8}"\}')
-_NULL = type(None)
-_TEXT, _WHOLE, _NUMBER = (str,), (int,), (int, float)
-_REQUIRED: dict[str, dict[str, tuple[type, ...]]] = {
-    "verdict": {"window": _WHOLE, "label": _TEXT, "confidence": _NUMBER},
-    "alarm": {"active": (bool,)},
-    "sensor": {"state": _TEXT},
-}
-_ALWAYS_REQUIRED: dict[str, tuple[type, ...]] = {"seq": _WHOLE, "node": _TEXT}
-_OPTIONAL = {
-    key: (*types, _NULL)
-    for keys, types in (
-        ("nearest cause alarm healthy model sensor sensor_state simulated unit", _TEXT),
-        ("rms peak crest kurtosis rate measured_rate window_samples load lost", _NUMBER),
-    )
-    for key in keys.split()
-}
-_LARGEST_WHOLE = 2**63 - 1
+as_json = msgspec.json.encode
 
-as_json = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
+_CHECKSUM_KEY = b',"crc":'
+_Count = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
+_Number = Annotated[float, msgspec.Meta(ge=0, le=2**62)] | None
+
+
+# A checksum proves the link, not the sender. These are the keys that the monitor relies on.
+class _AnyMessage(msgspec.Struct, kw_only=True):
+    type: str
+    seq: _Count
+    node: str
+    simulated: str | None = None
+
+
+class _Verdict(_AnyMessage):
+    window: _Count
+    label: str
+    confidence: float
+    nearest: str | None = None
+    lost: _Count = 0
+    rms: _Number = None
+    peak: _Number = None
+    crest: _Number = None
+    kurtosis: _Number = None
+
+
+class _Heartbeat(_AnyMessage):
+    model: str | None = None
+    healthy: str | None = None
+    sensor: str | None = None
+    sensor_state: str | None = None
+    unit: str | None = None
+    alarm: str | None = None
+    lost: _Count = 0
+    rate: _Number = None
+    measured_rate: _Number = None
+    window_samples: _Number = None
+    load: _Number = None
+
+
+class _Alarm(_AnyMessage):
+    active: bool
+    cause: str | None = None
+
+
+class _Sensor(_AnyMessage):
+    state: str
+
+
+_SHAPES = {"verdict": _Verdict, "heartbeat": _Heartbeat, "alarm": _Alarm, "sensor": _Sensor}
 
 
 class Parser:
@@ -49,39 +80,22 @@ class Parser:
 
 def _split(line: bytes) -> list[Message | None]:
     # A lost line end joins a message to its neighbour, which must not take it down too.
-    debris, *pieces = line.split(START)
-    damaged = bool(debris)
     found: list[Message | None] = []
-    for piece in pieces:
-        end = _END.search(piece)
-        message = _checked(START + piece[: end.end()]) if end else None
-        damaged = damaged or not (end and message and end.end() == len(piece))
-        if message:
+    unexplained = len(line)
+    for piece in line.split(START)[1:]:
+        text = START + piece
+        body = text.partition(_CHECKSUM_KEY)[0]
+        sealed = seal(body)[:-1]
+        if text.startswith(sealed) and (message := _understood(body + b"}")):
             found.append(message)
-    return [None, *found] if damaged else found
+            unexplained -= len(sealed)
+    return [None, *found] if unexplained else found
 
 
-def _checked(line: bytes) -> Message | None:
-    """A checksum proves the link, not the sender: pass only what every output can hold."""
+def _understood(text: bytes) -> Message | None:
     try:
-        message = decode(line)
-        as_json(message).encode()
-    except (ValueError, RecursionError):
+        message = msgspec.json.decode(text)
+        msgspec.convert(message, _SHAPES.get(str(message["type"]), _AnyMessage))
+    except (msgspec.DecodeError, ValueError, RecursionError):
         return None
-    if message is None:
-        return None
-    kind = message["type"]
-    if not isinstance(kind, str) or kind in HOST_TYPES:
-        return None
-    for required in (_ALWAYS_REQUIRED, _REQUIRED.get(kind, {})):
-        for key, types in required.items():
-            if type(message.get(key)) not in types:
-                return None
-    for key, value in message.items():
-        value_type = type(value)
-        if key in _OPTIONAL and value_type not in _OPTIONAL[key]:
-            return None
-        if value_type is int and abs(value) > _LARGEST_WHOLE:
-            return None
-    message.pop("crc", None)
-    return message
+    return None if message["type"] in HOST_TYPES else message

@@ -20,7 +20,8 @@ from siftnode.monitoring.tracking import Tracker
 OFFLINE_AFTER = 5.0
 """Seconds of silence: two heartbeats missed."""
 
-_POLL_SECONDS = 0.02
+# With many nodes, fewer and larger reads cost much less.
+_PAUSE_PER_NODE, _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.001, 0.02, 0.1
 _MAX_BACKLOG = 25_000
 
 
@@ -122,7 +123,8 @@ class _Pump:
             if self.backlog:
                 self.news.set()
             if not ports.is_behind:
-                time.sleep(max(0, clock + _POLL_SECONDS - time.monotonic()))
+                pause = min(max(_PAUSE_PER_NODE * len(self.fleet), _SHORTEST_PAUSE), _LONGEST_PAUSE)
+                time.sleep(max(0, clock + pause - time.monotonic()))
 
     def _deliver(self, messages: Iterable[Message]) -> None:
         for message in messages:
