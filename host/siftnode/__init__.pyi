@@ -11,6 +11,7 @@ from .learning.elm import ELMClassifier as ELMClassifier
 from .learning.elm import ELMRegressor as ELMRegressor
 from .learning.node_features import NodeFeatures as NodeFeatures
 from .models.model import Model as Model
+from .monitoring.history import history as history
 from .monitoring.watching import monitor as monitor
 from .recordings import ReadOptions as ReadOptions
 from .recordings import Recording as Recording

@@ -41,6 +41,7 @@ class Analyser:
         self._scratch = make_scratch(model.classifier)
         self._condition = integers(CONDITION_SIZE)
         self._result = integers(RESULT_SIZE)
+        self._statistics = [0, 0, 0, 0]
         self.features = integers(model.recipe.size)
         self.scores = integers(model.classifier.classes)
         self.label = self.nearest = ""
@@ -61,12 +62,12 @@ class Analyser:
         self.nearest = self._labels[result[NEAREST]]
         self.confidence = int(result[CONFIDENCE])
 
-    def statistics(self) -> "tuple[int, int, int, int]":
+    def statistics(self) -> "list[int]":
         """The loudest axis's RMS x 16 and peak, in counts, and its crest and kurtosis x 100."""
         condition = self._condition
-        return (
-            int(condition[RMS] + 8) >> 4,
-            int(condition[PEAK_COUNTS] + 8) >> 4,
-            int(condition[CREST]),
-            int(condition[KURTOSIS]),
-        )
+        statistics = self._statistics
+        statistics[0] = int(condition[RMS] + 8) >> 4
+        statistics[1] = int(condition[PEAK_COUNTS] + 8) >> 4
+        statistics[2] = int(condition[CREST])
+        statistics[3] = int(condition[KURTOSIS])
+        return statistics

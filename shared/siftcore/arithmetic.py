@@ -7,7 +7,7 @@ FRACTION_BITS = const(9)
 
 
 @micropython.viper
-def clear(values: ptr32, count: int) -> None:
+def clear(values: ptr32, count: int):
     """Zero `count` values, a multiple of four."""
     values = ptr32(uint(values))
     end = uint(values) + 4 * count
@@ -20,7 +20,7 @@ def clear(values: ptr32, count: int) -> None:
 
 
 @micropython.viper
-def combine(term: ptr8, source: ptr32, target: ptr32, source_at: int, target_at: int) -> None:
+def combine(term: ptr8, source: ptr32, target: ptr32, source_at: int, target_at: int):
     """Apply a table of terms: target[t] += (source[s] >> shift) * factor.
 
     After its 32-bit count, a term is four bytes: t, s, shift, and factor + 128.
@@ -36,7 +36,7 @@ def combine(term: ptr8, source: ptr32, target: ptr32, source_at: int, target_at:
 
 
 @micropython.viper
-def take_logs(values: ptr32, at: int, count: int) -> None:
+def take_logs(values: ptr32, at: int, count: int):
     """Replace each value by its base-2 logarithm, to within 0.003. That of 0 is 0."""
     values = ptr32(uint(values) + 4 * at)
     end = uint(values) + 4 * count
@@ -65,14 +65,16 @@ def take_logs(values: ptr32, at: int, count: int) -> None:
 
 
 @micropython.viper
-def take_roots(values: ptr32, at: int, count: int) -> None:
+def take_roots(values: ptr32, at: int, count: int):
     """Replace each value by its square root, rounded down."""
     values = ptr32(uint(values) + 4 * at)
     end = uint(values) + 4 * count
+    highest_bit = 1 << 29  # viper takes no larger literal
+    highest_bit <<= 1
     while uint(values) < end:
         rest = values[0]
         root = 0
-        bit = int(1 << 30)
+        bit = highest_bit
         while bit:
             trial = root + bit
             root >>= 1
@@ -87,7 +89,7 @@ def take_roots(values: ptr32, at: int, count: int) -> None:
 @micropython.viper
 def divide_by_roots(
     values: ptr32, roots: ptr32, at: int, one_at: int, other_at: int, count: int
-) -> None:
+):
     """Turn `count` complex cross powers into coherences, given both axes' amplitudes."""
     values = ptr32(uint(values) + 4 * at)
     roots = ptr32(uint(roots))

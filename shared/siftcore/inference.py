@@ -106,11 +106,13 @@ def judge(
         if sums[index] < strangeness:
             strangeness = sums[index]
 
-    if condition[STUCK_AXES] & classifier.live_axes or condition[RMS] == 0:
+    quiet = condition[RMS] < classifier.stopped_rms
+    # On a machine at rest, one axis of a coarse sensor may well not move.
+    if condition[RMS] == 0 or (condition[STUCK_AXES] & classifier.live_axes and not quiet):
         label = FLAT
     elif condition[AT_RAILS] > classifier.most_at_rails:
         label = CLIPPED
-    elif condition[RMS] < classifier.stopped_rms:
+    elif quiet:
         label = STOPPED
     elif strangeness > 0:
         label = UNKNOWN

@@ -14,7 +14,7 @@ UNRIVALLED = const(0x1FFFFFFF)
 
 
 @micropython.viper
-def standardise(entry: ptr16, source: ptr32, target: ptr32, count: int) -> None:
+def standardise(entry: ptr16, source: ptr32, target: ptr32, count: int):
     """Subtract each feature's centre, multiply by its scale and clamp."""
     entry = ptr16(uint(entry))
     source = ptr32(uint(source))
@@ -34,7 +34,7 @@ def standardise(entry: ptr16, source: ptr32, target: ptr32, count: int) -> None:
 
 
 @micropython.viper
-def weigh(weight: ptr16, value: ptr32, target: ptr32, at: int) -> None:
+def weigh(weight: ptr16, value: ptr32, target: ptr32, at: int):
     """One clamped, weighted sum per row. A row stores only its runs of weights that are not 0."""
     header = ptr32(uint(weight))
     shift = header[1]
@@ -69,7 +69,7 @@ def weigh(weight: ptr16, value: ptr32, target: ptr32, at: int) -> None:
 
 
 @micropython.viper
-def measure_distances(centre: ptr16, value: ptr32, target: ptr32, at: int) -> None:
+def measure_distances(centre: ptr16, value: ptr32, target: ptr32, at: int):
     """The squared distance to each row's centre, plus that row's offset, shifted and capped."""
     header = ptr32(uint(centre))
     centre = ptr16(uint(centre) + 16)
@@ -96,7 +96,7 @@ def measure_distances(centre: ptr16, value: ptr32, target: ptr32, at: int) -> No
 
 
 @micropython.viper
-def follow_curve(curve: ptr16, values: ptr32, at: int, count: int) -> None:
+def follow_curve(curve: ptr16, values: ptr32, at: int, count: int):
     """Replace each value by a point on a curve of straight segments, which repeats every 65536."""
     curve = ptr16(uint(curve))
     values = ptr32(uint(values) + 4 * at)
@@ -109,7 +109,7 @@ def follow_curve(curve: ptr16, values: ptr32, at: int, count: int) -> None:
 
 
 @micropython.viper
-def score_pairs(leads: ptr32, scores: ptr32, classes: int) -> None:
+def score_pairs(leads: ptr32, scores: ptr32, classes: int):
     """Score each class by its smallest lead over another. Pairs run (0, 1), (0, 2) ... (1, 2)."""
     leads = ptr32(uint(leads))
     scores = ptr32(uint(scores))

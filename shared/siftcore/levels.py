@@ -25,7 +25,7 @@ SERIES_SIZE = const(132)
 
 
 @micropython.viper
-def survey(source: ptr16, first: int, stride: int, count: int, records: ptr32, at: int) -> None:
+def survey(source: ptr16, first: int, stride: int, count: int, records: ptr32, at: int):
     """Begin a signal's record with its total and its range."""
     source = ptr16(uint(source) + 2 * first)
     stride *= 2
@@ -78,7 +78,7 @@ def normalise(
     series: ptr16,
     records: ptr32,
     at: int,
-) -> None:
+):
     """Scale a surveyed signal into `plane` and finish its record.
 
     Each `block` of samples also adds a point to two series: three times its mean (the slow part),

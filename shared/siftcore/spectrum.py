@@ -16,7 +16,7 @@ _CENTRE = const(16384)
 @micropython.viper
 def load_frames(
     bins: ptr32, plane: ptr16, taper: ptr16, bins_at: int, size: int, first: int, second: int
-) -> None:
+):
     """Taper the frames that start at `first` and `second` into real and imaginary parts."""
     taper = ptr16(uint(taper))
     other = ptr16(uint(plane) + 2 * second)
@@ -36,7 +36,7 @@ def load_frames(
 
 
 @micropython.viper
-def transform(point: ptr32, twiddle: ptr32, at: int, size: int) -> None:
+def transform(point: ptr32, twiddle: ptr32, at: int, size: int):
     """All radix-4 stages of the FFT. A twiddle row holds the first three powers of its root."""
     start = uint(point) + 4 * at
     end = start + 8 * size
@@ -91,7 +91,7 @@ def transform(point: ptr32, twiddle: ptr32, at: int, size: int) -> None:
 
 
 @micropython.viper
-def add_power(bins: ptr32, power: ptr32, shift: int, bins_at: int, at: int, size: int) -> None:
+def add_power(bins: ptr32, power: ptr32, shift: int, bins_at: int, at: int, size: int):
     """Finish the FFT with its radix-2 stage, scale the bins down and add up their power."""
     bins = ptr32(uint(bins) + 4 * bins_at)
     power = ptr32(uint(power) + 4 * at)
@@ -112,7 +112,7 @@ def add_power(bins: ptr32, power: ptr32, shift: int, bins_at: int, at: int, size
 
 
 @micropython.viper
-def add_cross(one: ptr32, other: ptr32, cross: ptr32, one_at: int, at: int, size: int) -> None:
+def add_cross(one: ptr32, other: ptr32, cross: ptr32, one_at: int, at: int, size: int):
     """Add up the bins at `one_at`, times the conjugates of those of the axis at `at`."""
     one = ptr32(uint(one) + 4 * one_at)
     other = ptr32(uint(other) + 4 * at)

@@ -1,5 +1,6 @@
 """The `siftnode` command. Each module in `commands` parses, calls the Python API and prints."""
 
+import io
 import os
 import pkgutil
 import sys
@@ -34,6 +35,8 @@ def siftnode() -> None:
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command, turning each expected failure into one line and an exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a label may be in any script
     try:
         siftnode.main(arguments, "siftnode", standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:

@@ -16,7 +16,7 @@ _HEADROOM = 4
 
 
 class NodeFeatures(TransformerMixin, BaseEstimator):
-    """From windows, shaped (n, samples) or (n, samples, axes), to the features that a node computes.
+    """From windows, shaped (n, samples) or (n, samples, axes), to a node's features.
 
     Most are base-2 logarithms. `scale` is the counts per unit of the windows, which are rounded and
     clipped to 16 bits as a sensor would. By default int16 windows are taken as they are, and others

@@ -1,4 +1,4 @@
-"""What a model costs on a Pico. `tools/bench_chip.py` holds these estimates against the emulator."""
+"""What a model costs on a Pico. `tools/bench_chip.py` checks this against the emulator."""
 
 from typing import NamedTuple
 

@@ -47,7 +47,7 @@ def advise(examples: Examples, splits: list[Split], healthy: str | None) -> Iter
                 f"{split.name}, so when that is held out its windows count as errors"
             )
     if healthy is None:
-        yield "no label is known to be the good state, so faults raise no alarm. Give --healthy LABEL"
+        yield "the good state is not known, so faults raise no alarm. Give --healthy LABEL"
 
 
 def _named(labels: list[str]) -> str:

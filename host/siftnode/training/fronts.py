@@ -48,7 +48,7 @@ class FrontFitter:
         return Front(centre, 1 / spread, *self._normalised(standard, directions))
 
     def bridge(self, inputs: np.ndarray) -> Front:
-        """The front with which the node's features come closest to `inputs`, by ridge regression."""
+        """The front that brings the node's features closest to `inputs`, by ridge regression."""
         mean, target = self.weights @ self.standard, self.weights @ inputs
         weights = ridge_regression(
             self.standard - mean, inputs - target, _BRIDGE_RIDGE, sample_weight=self.weights

@@ -62,12 +62,12 @@ def select(examples: Examples, designs: list[Design]) -> Selection:
 
 
 def calibrate(selection: Selection, classes: int) -> Calibration:
-    """Fit the chance of being right to the margin. Without validation, claim no more than a guess."""
+    """Fit the chance of being right to the margin. Without validation, claim only a guess."""
     margins, hits = selection.margins, selection.hits
     if not margins.any():
         return Calibration(lambda leads: np.full(len(leads), 1 / classes), 1.0)
     unit = margins.mean()
-    # A tie is a coin toss. These few made-up ties also keep a perfect score from claiming certainty.
+    # A tie is a coin toss. A few made-up ties also keep a perfect score from claiming certainty.
     roots = np.r_[np.sqrt(margins / unit), 0, 0][:, None]
     weights = np.r_[selection.weights * len(margins), 2, 2]
     logistic = LogisticRegression(C=10).fit(roots, np.r_[hits, False, True], sample_weight=weights)

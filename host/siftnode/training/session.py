@@ -94,7 +94,7 @@ def train(
     options: ReadOptions | None = None,
     progress: Progress = silent,
 ) -> Training:
-    """Train on a folder of label folders, or a manifest. The options are those of `siftnode train`."""
+    """Train on a folder of label folders, or a manifest. Options are as for `siftnode train`."""
     if features not in ("node", *METHODS):
         raise SiftnodeError(
             f"there are no features {features!r}: choose from node, {', '.join(METHODS)}"
@@ -166,8 +166,8 @@ def _without_flat_windows(examples: Examples) -> tuple[Examples, list[str]]:
     live = examples.rms_counts > 0
     for index in np.setdiff1d(examples.classes, examples.classes[live]):
         raise SiftnodeError(
-            f"every recording of {examples.layout.labels[index]!r} is flat: its values never change. "
-            "Check the sensor, the unit and --channels"
+            f"every recording of {examples.layout.labels[index]!r} is flat: "
+            "its values never change. Check the sensor, the unit and --channels"
         )
     if live.all():
         return examples, []

@@ -64,7 +64,7 @@ def _describe(training: "Training", output: str) -> list[str]:
         f"axes {', '.join(facts['axes'])}{sensor}",
         f"Labels  {', '.join(facts['labels'])}",
         f"Model   {facts['design'] if len(facts['labels']) > 1 else 'one label, or unknown'}",
-        f"Node    about {facts['node_bytes'] / 1000:.0f} kB of memory and {facts['node_ms']:.0f} ms "
+        f"Node    about {facts['node_bytes'] / 1000:.0f} kB and {facts['node_ms']:.0f} ms "
         f"per window on a Pico ({facts['node_load']:.0%} load)",
         "",
         f"Balanced accuracy in fixed point: {worst.balanced_accuracy:.1%} ({worst.description})",
