@@ -6,10 +6,11 @@ Colour only repeats what the text says. Users' text reaches rich as `Text`, neve
 import string
 import time
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from threading import Lock
 from typing import NamedTuple
 
+from rich.cells import cell_len
 from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
 from rich.live import Live
 from rich.panel import Panel
@@ -25,7 +26,8 @@ _KEPT_VERDICTS = 240
 _KEPT_EVENTS = 8
 _CARD_HEIGHT = 8
 _FRAMES_PER_SECOND = 2
-_BARS, _ASCII_BARS = "▁▂▃▄▅▆▇█", "_.-=*#"
+_BARS, _ASCII_BARS = "▁▂▃▄▅▆▇", "_.-=*#"
+_FIGURE_WIDTHS = {"conf": 4, "rms": 5, "kurt": 4, "Hz": 5, "load": 4, "lost": 4, "link": 4}
 _HEALTHY_MARK = "."
 _FIXED_MARKS = {"unknown": "?", "stopped": "_", "flat": "!", "clipped": "^", OFFLINE: "x"}
 _ALARM_STYLE = "bold white on red"
@@ -63,15 +65,15 @@ class Dashboard:
                 self._notices.append((message["time"], message["text"]))
                 return
             node = message["node"]
+            is_new = node not in self._fleet
             self._fleet[node].update(message)
             if kind == "verdict":
                 point = _Point(message["label"], message.get("rms"), message.get("kurtosis"))
                 self._points[node].append(point)
             elif kind == OFFLINE:
                 self._points[node].append(_Point(OFFLINE))
-            if kind not in ("verdict", "heartbeat", "gap", "damaged") and (
-                text := describe(message)
-            ):
+            is_routine = is_new or kind in ("verdict", "heartbeat", "gap", "damaged")
+            if not is_routine and (text := describe(message)):
                 self._events.append((message["time"], f"{node}  {text}"))
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
@@ -98,8 +100,9 @@ class Dashboard:
             yield from (self._card(status, width, bars, drawn) for status in nodes)
         else:
             rows = len(nodes) if len(nodes) < room else max(room - 2, 1)
-            room -= 1 + rows
-            yield self._table(nodes[:rows], width, bars, drawn)
+            has_room = 2 * rows < room
+            room -= 1 + rows * (1 + has_room)
+            yield self._table(nodes[:rows], width, has_room, bars, drawn)
             if rest := Counter(status.state for status in nodes[rows:]):
                 room -= 1
                 counts = ", ".join(f"{count} {state}" for state, count in rest.most_common())
@@ -143,11 +146,11 @@ class Dashboard:
         grid.add_row("timeline", self._timeline(status, points, drawn))
         grid.add_row(
             _line(f"rms {_number(readings['rms'], '.3g')} {unit}"),
-            _trend([point.rms for point in points], bars),
+            _trend(points, "rms", length, bars),
         )
         grid.add_row(
             _line(f"kurtosis {_number(readings['kurtosis'], '.1f')}"),
-            _trend([point.kurtosis for point in points], bars),
+            _trend(points, "kurtosis", length, bars),
         )
         grid.add_row(
             _line(status.heartbeat.get("sensor") or "sensor"),
@@ -170,48 +173,46 @@ class Dashboard:
             border_style="red" if status.alarm is not None else "none",
         )
 
-    def _table(self, nodes: list[Status], width: int, bars: str, drawn: dict[str, str]) -> Table:
-        widths = {"conf": 4, "rms": 5, "kurt": 4, "Hz": 5, "load": 4, "lost": 4, "link": 4}
-        names = min(max(len(status.node) for status in nodes), 16 if width >= 100 else 8)
-        spare = width - max(names, 4) - sum(widths.values()) - len(widths) - 2
-        state = min(max(spare - 10, 8), 26)
-        trend = (spare - state) // 4 if spare - state >= 24 else 0
-        length = max(spare - state - 2 * (trend + 1) * bool(trend), 1)
+    def _table(
+        self, nodes: list[Status], width: int, has_room: bool, bars: str, drawn: dict[str, str]
+    ) -> Table:
+        """The trends get columns on a wide screen, else a second row where it `has_room`."""
+        name_width = _name_width(nodes, 16 if width >= 100 else 8)
+        spare = width - name_width - sum(size + 1 for size in _FIGURE_WIDTHS.values()) - 2
+        longest = max((cell_len(label) for each in nodes for label in each.labels), default=0)
+        state_width = max(min(len("ALARM ") + max(longest, 8), spare - 10, 30), 8)
+        spare -= state_width
+        trend_width = spare // 4 if spare >= 32 else 0
+        length = max(spare - 2 * (trend_width + 1) if trend_width else spare, 6)
         columns = [
-            Column("node", width=max(names, 4)),
-            Column("verdict", width=state),
+            Column("node", width=name_width),
+            Column("verdict", width=state_width),
             Column("timeline", width=length),
-            *(Column(name, width=size, justify="right") for name, size in widths.items()),
-            *(Column(name, width=trend) for name in ("rms", "kurt") if trend),
+            *(Column(name, width=size, justify="right") for name, size in _FIGURE_WIDTHS.items()),
+            *(Column(name, width=trend_width) for name in ("rms", "kurtosis") if trend_width),
         ]
         for column in columns:
             column.no_wrap = True
         table = Table(*columns, box=None, padding=(0, 1, 0, 0), pad_edge=False)
         for status in nodes:
-            readings = status.readings
             points = list(self._points[status.node])
             verdict = _state(status)
             if status.alarm is not None:
                 verdict = Text.assemble(("ALARM", _ALARM_STYLE), " ", verdict)
-            faults = status.missed + status.damaged
-            table.add_row(
-                # Boards of one batch differ in the end of their ids.
-                _line(status.node[-names:]),
+            name = _line(status.node[-name_width:])
+            row = [
+                name,
                 verdict,
                 self._timeline(status, points[-length:], drawn),
-                _number(readings["confidence"], ".0%"),
-                _number(readings["rms"], ".3f")[:5].rstrip("."),
-                _number(readings["kurtosis"], ".1f")[:4].rstrip("."),
-                _number(readings["rate"], ".0f"),
-                _number(readings["load"], ".0%"),
-                _count(status.lost),
-                "down" if not status.online else _count(faults) if faults else "ok",
-                *(
-                    _trend([getattr(point, name) for point in points[-trend:]], bars)
-                    for name in ("rms", "kurtosis")
-                    if trend
-                ),
-            )
+                *_figures(status),
+            ]
+            if trend_width:
+                row += [_trend(points, each, trend_width, bars) for each in ("rms", "kurtosis")]
+            table.add_row(*row)
+            if has_room and not trend_width:
+                rms = Text.assemble("rms ", _trend(points, "rms", state_width - 4, bars))
+                kurtosis = Text.assemble("kurt ", _trend(points, "kurtosis", length - 5, bars))
+                table.add_row("", rms, kurtosis, style="dim")
         return table
 
     def _timeline(self, status: Status, points: list[_Point], drawn: dict[str, str]) -> Text:
@@ -269,9 +270,36 @@ def _count(count: int) -> str:
     return str(count) if count < 10**4 else f"{count // 1000}k" if count < 10**6 else ">1M"
 
 
-def _trend(values: Sequence[float | None], bars: str) -> Text:
-    """Bars from zero to the largest value, so that a steady machine looks steady."""
-    top = max(filter(None, values), default=0)
-    steps = (len(bars) - 1) / top if top > 1e-9 else 0
-    marks = (" " if value is None else bars[round(max(value, 0) * steps)] for value in values)
+def _figures(status: Status) -> list[Text]:
+    readings, faults = status.readings, status.missed + status.damaged
+    figures = (
+        _number(readings["confidence"], ".0%"),
+        _fitted(readings["rms"], _FIGURE_WIDTHS["rms"]),
+        _fitted(readings["kurtosis"], _FIGURE_WIDTHS["kurt"]),
+        _number(readings["rate"], ".0f"),
+        _number(readings["load"], ".0%"),
+        _count(status.lost),
+        "down" if not status.online else _count(faults) if faults else "ok",
+    )
+    return [_line(figure) for figure in figures]
+
+
+def _fitted(value: float | None, width: int) -> str:
+    return _number(value, f".{max(width - 1 - len(_number(value, '.0f')), 0)}f")
+
+
+def _name_width(nodes: list[Status], usual: int) -> int:
+    """How much of the ids' ends to show: more than `usual` only to tell them apart."""
+    longest = max(len("node"), *(len(status.node) for status in nodes))
+    widths = range(min(usual, longest), min(longest, 24) + 1)
+    apart = (size for size in widths if len({each.node[-size:] for each in nodes}) == len(nodes))
+    return next(apart, widths[-1])
+
+
+def _trend(points: list[_Point], name: str, length: int, bars: str) -> Text:
+    """Bars from zero to at least twice the lowest, so that a steady machine looks steady."""
+    values = [getattr(point, name) for point in points[-length:]]
+    known = [value for value in values if value is not None] or [0]
+    steps = (len(bars) - 1) / max(*known, 2 * min(known), 1e-9)
+    marks = (" " if value is None else bars[round(value * steps)] for value in values)
     return Text("".join(marks), "cyan", no_wrap=True)

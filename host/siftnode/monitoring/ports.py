@@ -40,7 +40,7 @@ def open_port(name: str) -> serial.SerialBase:
         if code in (errno.EAGAIN, errno.EBUSY) or "PermissionError" in str(error):
             problem = "is busy: close the other program that has it open"
         elif code == errno.ENOENT or "FileNotFoundError" in str(error):
-            attached = ", ".join(port.device for port in _usb_ports()) or "none"
+            attached = ", ".join(port.device for port in usb_ports()) or "none"
             problem = f"does not exist: plug the board in (USB serial ports here: {attached})"
         elif code == errno.EACCES:
             problem = "is closed to this user: join the group that owns it (often dialout)"
@@ -49,11 +49,11 @@ def open_port(name: str) -> serial.SerialBase:
         raise SiftnodeError(f"port {name} {problem}") from error
 
 
-def _usb_ports() -> list[ListPortInfo]:
+def usb_ports() -> list[ListPortInfo]:
     return sorted(port for port in list_ports.comports() if port.vid is not None)
 
 
-def _runs_micropython(port: ListPortInfo) -> bool:
+def runs_micropython(port: ListPortInfo) -> bool:
     return (
         (port.vid, port.pid) in _MICROPYTHON_PRODUCTS
         or port.vid == _MICROPYTHON_VENDOR
@@ -207,12 +207,12 @@ class Ports:
 
     def _scan(self) -> None:
         if self._searching:
-            self._search(_usb_ports())
+            self._search(usb_ports())
         elif any(link.connection is None or link.serial_number is None for link in self._links):
-            self._follow_renamed(_usb_ports())
+            self._follow_renamed(usb_ports())
 
     def _search(self, attached: list[ListPortInfo]) -> None:
-        boards = [port.device for port in attached if _runs_micropython(port)][:MAX_PORTS]
+        boards = [port.device for port in attached if runs_micropython(port)][:MAX_PORTS]
         for link in [link for link in self._links if not (link.connection or link.name in boards)]:
             self._release(link, 0)
             self._links.remove(link)
@@ -221,7 +221,7 @@ class Ports:
         if not self._links:
             self._tell_once("", "no MicroPython board is attached: plug one in, or give --port")
         for port in attached:
-            if not _runs_micropython(port):
+            if not runs_micropython(port):
                 self._tell_once(
                     port.device, f"left {port.device} alone: give --port if it is a node"
                 )
@@ -229,7 +229,7 @@ class Ports:
     def _follow_renamed(self, attached: list[ListPortInfo]) -> None:
         """A board that is plugged in again keeps its USB serial number, if not its name."""
         # Bridges of one make often share a serial number, so theirs prove nothing.
-        numbers = {port.device: port.serial_number for port in attached if _runs_micropython(port)}
+        numbers = {port.device: port.serial_number for port in attached if runs_micropython(port)}
         taken = {os.path.realpath(link.name) for link in self._links if link.connection}
         for link in self._links:
             if link.connection:
