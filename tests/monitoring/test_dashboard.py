@@ -81,6 +81,17 @@ def test_a_dead_sensor_is_not_healthy():
     assert "verdict            sensor missing" in screen.text()
 
 
+def test_a_crashed_node_is_not_healthy_and_restarts_once():
+    screen, (node,) = fleet(1)
+    reports = Script(node.node)
+    screen.hear(node, *(reports.line("error", detail="MemoryError()") for _ in range(3)))
+    assert "verdict            crashed" in screen.text()
+    assert "crashed: MemoryError()" in screen.text()
+    screen.hear(node, Script(node.node).heartbeat())
+    assert "verdict            waiting" in screen.text()
+    assert "missed 0   damaged 0   restarts 1" in screen.text()
+
+
 def test_among_100_nodes_the_alarm_comes_first_and_the_rest_are_counted():
     screen, nodes = fleet(100)
     screen.hear(nodes[-1], nodes[-1].verdict("misfire"), nodes[-1].alarm("misfire"))

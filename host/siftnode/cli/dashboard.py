@@ -237,9 +237,10 @@ def _healthy(status: Status) -> str | None:
     return status.heartbeat.get("healthy", "healthy")
 
 
-def _urgency(status: Status) -> tuple[bool, bool, bool, str]:
+def _urgency(status: Status) -> tuple[bool, bool, str]:
     # Single verdicts do not count, or the rows would jump about.
-    return status.alarm is None, status.online, status.sensor_state == "ok", status.node
+    works = status.online and not status.crashed and status.sensor_state == "ok"
+    return status.alarm is None, works, status.node
 
 
 def _style(status: Status, state: str) -> str:

@@ -59,7 +59,7 @@ def describe(message: Mapping[str, Any]) -> str | None:
         case "heartbeat" if "model" in message and message["model"] is None:
             return "no model: run siftnode flash MODEL"
         case "error":
-            return f"error: {message.get('detail')}"
+            return f"crashed: {message.get('detail')}"
         case "online":
             return f"online at {message['port']}"
         case "offline":

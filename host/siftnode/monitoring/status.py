@@ -26,6 +26,7 @@ class Status:
     heartbeat: Message = field(default_factory=dict)
     verdict: Message = field(default_factory=dict)
     """Empty unless the last verdict still describes the machine."""
+    crashed: bool = False
     sensor_state: str = "ok"
     alarm: str | None = None
     """The cause. Only the node can end an alarm: going offline does not."""
@@ -40,6 +41,8 @@ class Status:
         """The current verdict's label, or the reason why there is none."""
         if not self.online:
             return OFFLINE
+        if self.crashed:
+            return "crashed"
         if self.sensor_state != "ok":
             return f"sensor {self.sensor_state}"
         return self.verdict.get("label", WAITING)
@@ -58,10 +61,10 @@ class Status:
         if "seq" in message:
             self.heard = message["time"]
             self.simulated = message.get("simulated")
+            self.crashed = message["type"] == "error"
         match message["type"]:
             case "verdict":
                 self.verdict = message
-                self.sensor_state = "ok"
                 self.labels[message["label"]] += 1
                 self.lost = message.get("lost") or 0
             case "heartbeat":
@@ -70,6 +73,8 @@ class Status:
                 self._sensor_is(message.get("sensor_state") or "ok")
                 if self.verdict and self.heard - self.verdict["time"] > self._verdict_seconds():
                     self.verdict = {}
+            case "error":
+                self.verdict = {}
             case "sensor":
                 self._sensor_is(message["state"])
             case "alarm":

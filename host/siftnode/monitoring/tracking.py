@@ -1,5 +1,6 @@
 """Reading between a node's messages: when it came and went, restarted, or was not heard."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +12,7 @@ from siftnode.monitoring.parsing import Message
 class _Contact:
     port: str | None = None
     """None while the node is offline."""
-    sequence: int = -1
+    sequence: float = -1
     deadline: float = 0
     heard: float = 0
     alarm: str | None = None
@@ -71,7 +72,10 @@ class Tracker:
         if contact.port is None:
             yield _event("online", node, port, now)
         missed = sequence - contact.sequence - 1
-        if missed < 0:
+        if message["type"] == "error":
+            # Crash reports are numbered on their own, and a restart follows them.
+            missed, sequence = 0, math.inf
+        elif missed < 0:
             missed = sequence
             yield _event("restart", node, port, now)
         if missed > 0:

@@ -1,0 +1,87 @@
+"""The whole job on a simulated engine: record, train, start a node, and watch it catch a fault."""
+
+import time
+from collections.abc import Generator
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from siftnode.errors import SiftnodeError
+from siftnode.monitoring.parsing import Message
+from siftnode.monitoring.watching import monitor
+from siftnode.progress import Progress, silent
+from siftnode.recordings import ReadOptions
+from siftnode.simulation import engine
+from siftnode.simulation.server import Server
+from siftnode.simulation.simulating import serve
+from siftnode.training import Training, train
+
+FAULTS = engine.STATES[1:]
+TRAINING_RPMS = (1200, 1500, 1800, 2100)
+RPM = 1650
+ONSET_SECONDS = 7
+SECONDS = 15
+WINDOW = 1024
+
+_SEED = 1
+
+
+def demo(
+    fault: str = "valve-clearance", *, speed: float = 1, progress: Progress = silent
+) -> Generator[Message, None, None]:
+    """Train now, and return the monitor's messages, between two notices that tell the story.
+
+    The node runs at `speed` times real time, on a signal of another speed and seed than any that
+    it was trained on.
+    """
+    if fault not in FAULTS:
+        raise SiftnodeError(f"the engine has no fault {fault!r}: choose from {', '.join(FAULTS)}")
+    with TemporaryDirectory(prefix="siftnode-demo-") as name:
+        folder = Path(name)
+        data = engine.write_dataset(folder / "data", rpms=TRAINING_RPMS, seconds=6)
+        training = train(
+            data, model="elm", sensor="adxl345", window=WINDOW, hold_out="rpm", progress=progress
+        )
+        # Longer than we watch, because the board plays it in a loop.
+        signal = engine.run_engine(
+            fault, rpm=RPM, seconds=SECONDS + 2, onset=ONSET_SECONDS, seed=_SEED
+        )
+        recording = engine.write_recording(folder / "run.wav", signal)
+        options = ReadOptions(counts_per_g=engine.COUNTS_PER_G)
+        server = serve(training.model, recording, options=options, speed=speed)
+    return _watch(server, training, fault, speed)
+
+
+def _watch(
+    server: Server, training: Training, fault: str, speed: float
+) -> Generator[Message, None, None]:
+    window_seconds = WINDOW / training.model.signal.rate
+    labels: list[str] = []
+    alarm = None
+    messages = monitor(
+        server.port, verdicts=int(SECONDS / window_seconds), seconds=SECONDS / speed + SECONDS
+    )
+    with server, closing(messages):
+        yield _notice(
+            f"Simulated engine, ADXL345 and board. Trained at {len(TRAINING_RPMS)} speeds: "
+            f"{training.balanced_accuracy:.0%} right on each one held out. Now a new run at "
+            f"{RPM} rpm: a {fault} fault sets in after {ONSET_SECONDS} s."
+        )
+        for message in messages:
+            if message["type"] == "verdict":
+                labels.append(message["label"])
+            elif message["type"] == "alarm" and message["active"] and alarm is None:
+                alarm = message["cause"], len(labels) * window_seconds - ONSET_SECONDS
+            yield message
+    if alarm is None or alarm[0] != fault or alarm[1] < 0:
+        raise SiftnodeError(f"the node missed the {fault} fault: run the demo on a quieter machine")
+    before = int(ONSET_SECONDS / window_seconds)
+    named = (labels.index(fault, before) + 1) * window_seconds - ONSET_SECONDS
+    yield _notice(
+        f"The node named the fault {named:.1f} s after it set in, and raised its alarm after "
+        f"{alarm[1]:.1f} s. For your own machine, start with siftnode record."
+    )
+
+
+def _notice(text: str) -> Message:
+    return {"type": "notice", "text": text, "time": time.time()}
