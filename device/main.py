@@ -1,1 +1,166 @@
-"""Starts the node when the board boots."""
+"""Runs the node on a real board. No other module touches `machine`."""
+
+import gc
+import json
+import select
+import sys
+import time
+from binascii import hexlify
+
+import machine
+from micropython import const
+
+from siftcore.messages import encode
+from siftcore.modelfile import ModelFile
+from siftfw.board import Board
+from siftfw.node import Node
+
+_WATCHDOG_MS = const(8000)
+_GRACE_MS = const(2000)
+_RESUME_MS = const(60_000)
+_CRASH_REPORTS = const(10)
+
+# MicroPython can neither stop an RP2 watchdog nor tell its bite from a reset that was asked for.
+_RP2_WATCHDOG = 0x400D8000 if "RP2350" in sys.implementation._machine else 0x40058000
+_REASON = const(0x08)
+_SCRATCH = const(0x0C)
+_TIMED_OUT = const(1)
+_INTERRUPTED = const(0x51F7)
+
+_EMULATED_ID = b"emul"
+
+
+def _reset_cause() -> str:
+    if sys.platform == "rp2":
+        reason, note = (machine.mem32[_RP2_WATCHDOG + offset] for offset in (_REASON, _SCRATCH))
+        if note != _INTERRUPTED and reason & _TIMED_OUT:
+            return "watchdog"
+        return "software" if reason or note == _INTERRUPTED else "power"
+    cause = machine.reset_cause()
+    if cause == machine.WDT_RESET:
+        return "watchdog"
+    return "power" if cause == machine.PWRON_RESET else "software"
+
+
+class MachineBoard(Board):
+    def __init__(self) -> None:
+        self.clock = time
+        self.id = hexlify(machine.unique_id()).decode()
+        self.simulated = "pico" if machine.unique_id().startswith(_EMULATED_ID) else None
+        self.reset_cause = _reset_cause()
+        self._alarm: machine.Pin | None = None
+        self._watchdog: machine.WDT | None = None
+        self._output, self._input = select.poll(), select.poll()
+        self._output.register(sys.stdout, select.POLLOUT)
+        self._input.register(sys.stdin, select.POLLIN)
+        self._write, self._read_into = sys.stdout.buffer.write, sys.stdin.buffer.readinto
+        self._byte = bytearray(1)
+
+    def open_spi(self, wiring: dict, mode: int, hertz: int) -> tuple:
+        chip_select = machine.Pin(wiring["cs"], machine.Pin.OUT, value=1)
+        pins = {name: machine.Pin(wiring[name]) for name in ("sck", "mosi", "miso")}
+        spi = machine.SPI(wiring["id"], hertz, polarity=mode >> 1, phase=mode & 1, **pins)
+        return spi, chip_select
+
+    def open_i2c(self, wiring: dict, hertz: int) -> machine.I2C:
+        sda, scl = machine.Pin(wiring["sda"]), machine.Pin(wiring["scl"])
+        return machine.I2C(wiring["id"], sda=sda, scl=scl, freq=hertz)
+
+    def can_send(self) -> bool:
+        for _ in self._output.ipoll(0):
+            return True
+        return False
+
+    def send(self, data: bytearray, start: int, count: int) -> None:
+        self._write(data, start, count)
+
+    def receive(self) -> int:
+        for _ in self._input.ipoll(0):
+            self._read_into(self._byte)
+            return self._byte[0]
+        return -1
+
+    def use_alarm_pin(self, pin: int) -> None:
+        self._alarm = machine.Pin(pin, machine.Pin.OUT, value=0)
+
+    def set_alarm(self, active: bool) -> None:
+        if self._alarm:
+            self._alarm(active)
+
+    def feed_watchdog(self) -> None:
+        if self._watchdog:
+            self._watchdog.feed()
+
+    def collect_garbage(self) -> None:
+        gc.collect()
+
+    def free_bytes(self) -> int:
+        return gc.mem_free()
+
+    def start_watchdog(self) -> None:
+        if sys.platform == "rp2":
+            machine.mem32[_RP2_WATCHDOG + _SCRATCH] = 0
+        self._watchdog = machine.WDT(timeout=_WATCHDOG_MS)
+
+    def stop_watchdog(self) -> None:
+        if sys.platform == "rp2":
+            machine.mem32[_RP2_WATCHDOG] = 0
+            machine.mem32[_RP2_WATCHDOG + _SCRATCH] = _INTERRUPTED
+        elif self._watchdog:
+            # An ESP32's cannot be stopped, only given a day.
+            machine.WDT(timeout=86_400_000)
+
+
+def load_settings(folder: str) -> dict:
+    with open(folder + "/settings.json") as text:
+        return json.load(text)
+
+
+def load_model(folder: str, settings: dict) -> "ModelFile | None":
+    """None for a recorder, whose settings describe its signal instead."""
+    if settings["signal"]:
+        return None
+    with open(folder + "/model", "rb") as model:
+        return ModelFile(model.read())
+
+
+def _report_crash(board: MachineBoard, error: Exception) -> None:
+    board.set_alarm(True)
+    fields = {"node": board.id, "detail": repr(error)}
+    if board.simulated:
+        fields["simulated"] = board.simulated
+    for sequence in range(_CRASH_REPORTS):
+        board.feed_watchdog()
+        sys.stdout.write(b"\n" + encode("error", sequence, fields))
+        time.sleep(2)
+
+
+def _run(board: MachineBoard, folder: str) -> None:
+    if board.reset_cause == "watchdog":
+        # Whatever hung may hang again, deaf to Ctrl-C. Let a waiting `flash` in first.
+        time.sleep_ms(_GRACE_MS)
+    board.start_watchdog()
+    try:
+        settings = load_settings(folder)
+        board.use_alarm_pin(settings["alarm_pin"])
+        node = Node(board, settings, load_model(folder, settings))
+        node.start()
+        while True:
+            node.step()
+    except Exception as error:
+        _report_crash(board, error)
+        machine.reset()
+
+
+def run(folder: str) -> None:
+    """Run the node until Ctrl-C."""
+    board = MachineBoard()
+    try:
+        _run(board, folder)
+    except KeyboardInterrupt:
+        board.stop_watchdog()
+        # Noise on the line must not end the watch for good. The soft reset with which `flash` and
+        # mpremote begin cancels this timer.
+        machine.Timer(-1 if sys.platform == "rp2" else 0).init(
+            mode=machine.Timer.ONE_SHOT, period=_RESUME_MS, callback=lambda _: machine.reset()
+        )

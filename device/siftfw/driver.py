@@ -1,11 +1,83 @@
 """What every accelerometer driver states and does."""
 
+from siftcore.compilers import const
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_LONGEST_BURST = const(128)
+
 
 class Driver:
-    """The host reads these facts too, to make recordings look as the sensor delivers them."""
+    """A frame is one sample of all three axes. `level`, `read` and `answers` must not allocate.
+
+    The host reads the facts too, to make recordings look as the sensor delivers them.
+    """
 
     TITLE: str
+    IDENTITY: tuple
+    """A register and the value that it always holds."""
     RATES: dict
     """Hz -> (register code, -3 dB bandwidth in Hz, counts between neighbouring values)."""
     RANGES: dict
     """g -> (register code, counts per g, counts from zero to the lower rail)."""
+
+    SPI_HERTZ = 0  # 0 for a part without SPI
+    SPI_MODE = 3
+    SPI_ADDRESS_SHIFT = 0
+    SPI_READ_FLAGS = 0x80
+    I2C_ADDRESSES: tuple = ()
+    I2C_READ_FLAGS = 0
+    I2C_TOP_RATE = 0  # the highest rate that a 400 kHz bus carries
+
+    FIFO_REGISTER: int
+    FIFO_FRAMES = 32
+    FRAME_BYTES = 6
+    HIGH_BYTES = (1, 3, 5)  # where in a frame the top 16 bits of x, y and z lie
+    LOW_BYTES = (0, 2, 4)
+
+    def __init__(self, bus: "Any", clock: "Any") -> None:
+        self.bus, self.clock = bus, clock
+        self.burst = min(self.FIFO_FRAMES, _LONGEST_BURST)
+        self.frames = bytearray(self.burst * self.FRAME_BYTES)
+        # Slicing allocates, so every length that a read may have is sliced once.
+        whole = memoryview(self.frames)
+        self._first = [whole[: count * self.FRAME_BYTES] for count in range(self.burst + 1)]
+        self._byte, self._pair = bytearray(1), bytearray(2)
+
+    def byte(self, register: int) -> int:
+        self.bus.read(register, self._byte)
+        return self._byte[0]
+
+    def pair(self, register: int) -> bytearray:
+        self.bus.read(register, self._pair)
+        return self._pair
+
+    def answers(self) -> bool:
+        return self.byte(self.IDENTITY[0]) == self.IDENTITY[1]
+
+    def start(self, rate: float, range_g: "int | None") -> None:
+        """Set the sensor up from any state, and begin filling its FIFO."""
+        self.configure(self.RATES[rate][0], self.RANGES[range_g][0])
+
+    def configure(self, rate_code: int, range_code: int) -> None:
+        raise NotImplementedError
+
+    def level(self) -> int:
+        """The frames in the FIFO: `FIFO_FRAMES` or more once it has overrun."""
+        raise NotImplementedError
+
+    def read(self, count: int) -> bool:
+        """Move `count` frames from the FIFO to `frames`. False if they are out of step."""
+        self.bus.read(self.FIFO_REGISTER, self._first[count])
+        return True
+
+    def clear(self) -> None:
+        """Empty the FIFO, so that the next read begins with a frame."""
+        raise NotImplementedError
+
+
+def driver_named(name: str) -> "type[Driver]":
+    module = "siftfw.replay" if name == "replay" else "siftfw.drivers." + name
+    return __import__(module, None, None, ("Sensor",)).Sensor

@@ -3,14 +3,15 @@
 import math
 import pkgutil
 from dataclasses import replace
-from importlib import import_module
 
 from siftfw import drivers
-from siftfw.driver import Driver
+from siftfw.driver import Driver, driver_named
 from siftnode.errors import SiftnodeError
 from siftnode.signals import Signal
 
 SENSOR_NAMES = tuple(module.name for module in pkgutil.iter_modules(drivers.__path__))
+REPLAY = "replay"
+"""The stand-in boards' sensor for a model that was trained for no real one."""
 RATE_TOLERANCE = 1.05
 """Sensors' clocks are this loose, so rates this close are the same nominal rate."""
 HEADROOM = 2
@@ -20,7 +21,7 @@ MAX_DECIMATION = 32
 
 def driver_of(name: str) -> type[Driver]:
     """The driver of the sensor called `name`."""
-    return import_module(f"{drivers.__name__}.{sensor_name(name)}").Sensor
+    return driver_named(sensor_name(name))
 
 
 def sensor_name(text: str) -> str:

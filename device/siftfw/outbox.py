@@ -1,0 +1,185 @@
+"""Composes message lines in place, and sends them only as fast as the link takes them.
+
+A garbage collection outlasts the fast sensors' FIFOs, so nothing here allocates.
+"""
+
+import json
+from array import array
+
+from siftcore.compilers import as_buffer, const, micropython, ptr8, ptr32, uint
+from siftcore.messages import START
+from siftfw.board import Board
+from siftfw.sinks import COUNTER_MASK
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+# USB says only that it has room for a byte, and blocks when given more than it has room for. But
+# its buffer holds 256 bytes and empties by 64: if every write is one chunk, a chunk always fits.
+_CHUNK = const(32)
+_ROUTINE_BACKLOG = const(1024)
+_URGENT_BACKLOG = const(2048)
+_UART_BUFFER = const(96)
+_PADDING = b" " * _CHUNK
+_BASE64 = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
+
+
+@micropython.viper
+def _copy(line: ptr8, source: ptr8, at: int, count: int) -> int:
+    line = ptr8(uint(line) + at)
+    source = ptr8(uint(source))
+    for index in range(count):
+        line[index] = source[index]
+    return at + count
+
+
+@micropython.viper
+def _quotient(line: ptr8, at: int, value: int, divisor: int, decimals: int) -> int:
+    """Write `value / divisor`, cut off after `decimals`. The divisor is below 2**27."""
+    line = ptr8(uint(line))
+    if value < 0:
+        line[at] = 45
+        at += 1
+        value = 0 - value
+    whole = value // divisor
+    rest = value - whole * divisor
+    place = 1
+    tenth = whole // 10
+    while place <= tenth:
+        place *= 10
+    while place:
+        digit = whole // place
+        line[at] = 48 + digit
+        at += 1
+        whole -= digit * place
+        place //= 10
+    if decimals:
+        line[at] = 46
+        at += 1
+    for _ in range(decimals):
+        digit = rest * 10 // divisor
+        rest = rest * 10 - digit * divisor
+        line[at] = 48 + digit
+        at += 1
+    return at
+
+
+@micropython.viper
+def _base64(line: ptr8, source: ptr8, alphabet: ptr8, at: int, groups: int) -> int:
+    line = ptr8(uint(line) + at)
+    source = ptr8(uint(source))
+    alphabet = ptr8(uint(alphabet))
+    for _ in range(groups):
+        bits = source[0] << 16 | source[1] << 8 | source[2]
+        line[0] = alphabet[bits >> 18]
+        line[1] = alphabet[bits >> 12 & 63]
+        line[2] = alphabet[bits >> 6 & 63]
+        line[3] = alphabet[bits & 63]
+        line = ptr8(uint(line) + 4)
+        source = ptr8(uint(source) + 3)
+    return at + 4 * groups
+
+
+@micropython.viper
+def _checksum(line: ptr8, table: ptr32, start: int, end: int, at: int) -> int:
+    """Write the CRC-32 of `line[start:end]` at `at`. That of `binascii` would be allocated."""
+    base = uint(line)
+    line = ptr8(base + start)
+    table = ptr32(uint(table))
+    stop = base + end
+    crc = -1
+    while uint(line) < stop:
+        crc = table[(crc ^ line[0]) & 0xFF] ^ (crc >> 8 & 0xFFFFFF)
+        line = ptr8(uint(line) + 1)
+    line = ptr8(base + at)
+    for index in range(8):
+        digit = (crc >> (28 - 4 * index) & 15) ^ 15
+        line[index] = digit + 48 if digit < 10 else digit + 87
+    return at + 8
+
+
+def _crc_table() -> array:
+    table = array("I")
+    for value in range(256):
+        for _ in range(8):
+            value = value >> 1 ^ (0xEDB88320 if value & 1 else 0)
+        table.append(value)
+    return table
+
+
+def members(fields: dict) -> bytes:
+    """Fields that never change, as text to add to a line."""
+    return b"," + json.dumps(fields, separators=(",", ":"))[1:-1].encode()
+
+
+class Outbox:
+    """A message is `begin`, then its members, then `end`."""
+
+    def __init__(
+        self, board: Board, longest: int, baud: "int | None", pause: "Callable[[], None]"
+    ) -> None:
+        self._board, self._pause = board, pause
+        identity = {"node": board.id}
+        if board.simulated:
+            identity["simulated"] = board.simulated
+        self._identity = members(identity)
+        self._lines = bytearray(_URGENT_BACKLOG + longest + len(self._identity) + 2 * _CHUNK)
+        self._buffer, self._table = as_buffer(self._lines), as_buffer(_crc_table())
+        self._sequence = self._start = self._sent = self.backlog = 0
+        # Writing to a UART blocks too, and it cannot be asked for room.
+        self._byte_us = 10_000_000 // baud + 1 if baud else 0
+        self._uart_busy_us, self._sent_at = 0, board.clock.ticks_us()
+
+    def begin(self, kind: bytes, urgent: bool) -> bool:
+        """False if the host has left too much unread. The message then only uses up its number."""
+        sequence, self._sequence = self._sequence, (self._sequence + 1) & COUNTER_MASK
+        if self.backlog > (_URGENT_BACKLOG if urgent else _ROUTINE_BACKLOG):
+            return False
+        self._start = self.backlog
+        self.text(START)
+        self.text(kind)
+        self.number(b'","seq":', sequence)
+        self.text(self._identity)
+        return True
+
+    def text(self, text: bytes) -> None:
+        self.backlog = _copy(self._buffer, text, self.backlog, len(text))
+
+    def number(self, prefix: bytes, value: int, divisor: int = 1, decimals: int = 0) -> None:
+        at = _copy(self._buffer, prefix, self.backlog, len(prefix))
+        self.backlog = _quotient(self._buffer, at, value, divisor, decimals)
+
+    def base64(self, samples: array) -> None:
+        self.backlog = _base64(self._buffer, samples, _BASE64, self.backlog, 2 * len(samples) // 3)
+
+    def end(self) -> None:
+        self._pause()
+        end = self.backlog
+        self.text(b',"crc":"')
+        self.backlog = _checksum(self._buffer, self._table, self._start, end, self.backlog)
+        self.text(b'"}')
+        padding = ~self.backlog % _CHUNK
+        self.backlog = _copy(self._buffer, _PADDING, self.backlog, padding)
+        self.text(b"\n")
+
+    def send(self) -> None:
+        """Hand the link what it takes without waiting."""
+        board = self._board
+        while self._sent < self.backlog:
+            if not (self._uart_has_room() if self._byte_us else board.can_send()):
+                return
+            board.send(self._lines, self._sent, _CHUNK)
+            self._sent += _CHUNK
+            self._pause()
+        self._sent = self.backlog = 0
+
+    def _uart_has_room(self) -> bool:
+        clock = self._board.clock
+        now = clock.ticks_us()
+        busy_us = max(self._uart_busy_us - clock.ticks_diff(now, self._sent_at), 0)
+        busy_us += _CHUNK * self._byte_us
+        if busy_us > _UART_BUFFER * self._byte_us:
+            return False
+        self._uart_busy_us, self._sent_at = busy_us, now
+        return True

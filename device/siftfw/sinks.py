@@ -1,0 +1,151 @@
+"""Where acquired frames go: into windows for the model, or into blocks for a recording.
+
+Both offer `room`, the frames that they can take at once; `take`, which moves frames from the
+driver's buffer; and `skip`, which tells them of a hole and returns the frames that it spoils.
+"""
+
+from array import array
+
+from siftcore.compilers import as_buffer, const, micropython, ptr8, ptr16, uint
+from siftcore.decimation import Decimator
+from siftfw.driver import Driver
+
+COUNTER_MASK = const(0x3FFFFFFF)
+"""Counters wrap here, because a larger integer would be allocated."""
+BLOCK_FRAMES = const(192)
+_MOST_BLOCKS = const(256)
+_SPARE_BLOCKS = const(8)
+
+
+@micropython.viper
+def _unpack(source: ptr8, target: ptr16, count: int, at: int, layout: ptr8) -> int:
+    """Put `count` frames into `target` at frame `at`, and return where they end.
+
+    `layout`: the bytes of a frame, the number of axes, then each one's high and low byte.
+    """
+    plan = ptr8(uint(layout))
+    stride = plan[0]
+    axes = plan[1]
+    step = 2 * axes
+    frames = uint(source)
+    start = uint(target) + step * at
+    for axis in range(axes):
+        high = plan[2 + 2 * axis]
+        low = plan[3 + 2 * axis]
+        target = ptr16(start + 2 * axis)
+        end = uint(target) + step * count
+        if high > low:
+            source = ptr8(frames + low)
+            while uint(target) < end:
+                target[0] = source[1] << 8 | source[0]
+                source = ptr8(uint(source) + stride)
+                target = ptr16(uint(target) + step)
+        else:
+            source = ptr8(frames + high)
+            while uint(target) < end:
+                target[0] = source[0] << 8 | source[1]
+                source = ptr8(uint(source) + stride)
+                target = ptr16(uint(target) + step)
+    return at + count
+
+
+def _layout(sensor: Driver, axes: "str | list") -> bytes:
+    places = [sensor.FRAME_BYTES, len(axes)]
+    for axis in axes:
+        index = "xyz".index(axis)
+        places += [sensor.HIGH_BYTES[index], sensor.LOW_BYTES[index]]
+    return bytes(places)
+
+
+def _samples(count: int) -> array:
+    return array("h", bytes(2 * count))
+
+
+class Windows:
+    """Two windows: one fills while the other is analysed."""
+
+    def __init__(self, sensor: Driver, signal: dict, window: int) -> None:
+        axes, factor = len(signal["axes"]), signal["decimation"]
+        self._source, self._layout = as_buffer(sensor.frames), _layout(sensor, signal["axes"])
+        self._filling, self._finished = _samples(window * axes), _samples(window * axes)
+        self._decimator = Decimator(factor, axes, signal["rails"]) if factor > 1 else None
+        self._undecimated = _samples(sensor.burst * axes)
+        self.room = self._size = window * factor
+        self._filled = 0
+
+    def take(self, count: int) -> None:
+        if self._decimator:
+            _unpack(self._source, self._undecimated, count, 0, self._layout)
+            made = self._decimator.run(self._undecimated, count, self._filling, self._filled)
+            self._filled += made
+        else:
+            self._filled = _unpack(self._source, self._filling, count, self._filled, self._layout)
+        self.room -= count
+
+    def skip(self, missed: int) -> int:
+        if self._decimator:
+            self._decimator.reset()
+        if not self.room:
+            return 0
+        spoilt = self._size - self.room
+        self.room, self._filled = self._size, 0
+        return spoilt
+
+    def swap(self) -> array:
+        """The full window. It stays as it is until the next swap."""
+        self._filling, self._finished = self._finished, self._filling
+        self.room, self._filled = self._size, 0
+        return self._finished
+
+
+class Blocks:
+    """A queue of raw frames in all the memory there is.
+
+    Once full it takes nothing until it is empty, so a slow link gives long gapless bursts.
+    """
+
+    def __init__(self, sensor: Driver) -> None:
+        self._source, self._layout = as_buffer(sensor.frames), _layout(sensor, "xyz")
+        self._positions = array("i", bytes(4 * _MOST_BLOCKS))
+        self._blocks: list = [None] * _MOST_BLOCKS
+        self.room = BLOCK_FRAMES
+        self.waiting = self._oldest = self._position = self._count = 0
+        zeros = bytes(6 * BLOCK_FRAMES)
+        try:
+            while self._count < _MOST_BLOCKS:
+                self._blocks[self._count] = array("h", zeros)
+                self._count += 1
+        except MemoryError:
+            for _ in range(min(_SPARE_BLOCKS, self._count // 2)):
+                self._count -= 1
+                self._blocks[self._count] = None
+
+    def take(self, count: int) -> None:
+        newest = (self._oldest + self.waiting) % self._count
+        _unpack(self._source, self._blocks[newest], count, BLOCK_FRAMES - self.room, self._layout)
+        self.room -= count
+        if not self.room:
+            self._positions[newest] = self._position
+            self._position = (self._position + BLOCK_FRAMES) & COUNTER_MASK
+            self.waiting += 1
+            if self.waiting < self._count:
+                self.room = BLOCK_FRAMES
+
+    def skip(self, missed: int) -> int:
+        spoilt = (BLOCK_FRAMES - self.room) % BLOCK_FRAMES
+        self.room += spoilt
+        # A hole of unknown length must show too.
+        self._position = (self._position + max(spoilt + missed, 1)) & COUNTER_MASK
+        return spoilt
+
+    def oldest_position(self) -> int:
+        return self._positions[self._oldest]
+
+    def pop(self) -> array:
+        """The oldest block. It stays as it is until the next `take`."""
+        block = self._blocks[self._oldest]
+        self._oldest = (self._oldest + 1) % self._count
+        self.waiting -= 1
+        if not (self.room or self.waiting):
+            self.room = BLOCK_FRAMES
+        return block

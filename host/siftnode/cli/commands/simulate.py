@@ -1,0 +1,52 @@
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+import click
+
+from siftnode.cli.live import describe
+from siftnode.cli.node_options import alarm_seconds_option, healthy_option
+from siftnode.cli.output import json_option, note, print_json, printable
+from siftnode.cli.read_options import read_options
+
+
+@click.command("simulate")
+@click.argument("model")
+@click.argument("file")
+@click.option(
+    "--board",
+    type=click.Choice(["virtual", "pico"]),
+    default="virtual",
+    show_default=True,
+    help="The firmware on this Python, or on MicroPython on an emulated Pico.",
+)
+@click.option("--firmware", metavar="UF2", help="MicroPython for the Pico. Default: download it.")
+@click.option("--sensor", metavar="NAME", help="The model's sensor (the default), or replay.")
+@click.option("--serve", "serving", is_flag=True, help="Print a port, and loop FILE there.")
+@healthy_option
+@alarm_seconds_option
+@read_options
+@json_option
+def command(serving: bool, as_json: bool, **options: Any) -> None:
+    """Play FILE to a node on a stand-in board."""
+    from siftnode.simulation.simulating import serve, simulate
+
+    if not serving:
+        _print(simulate(**options), as_json)
+        return
+    with serve(**options) as server, suppress(KeyboardInterrupt):
+        if as_json:
+            print_json({"port": server.port, "simulated": options["board"]})
+        else:
+            print(server.port, flush=True)
+        note(f"A simulated node waits there. Try: siftnode monitor --port {server.port}")
+        server.wait()
+
+
+def _print(messages: Iterable[dict[str, Any]], as_json: bool) -> None:
+    for message in messages:
+        if as_json:
+            print_json(message)
+        elif text := describe(message):
+            window = f"window {message['window']}  " if "window" in message else ""
+            print(printable(f"(simulated)  {window}{text}"), flush=True)

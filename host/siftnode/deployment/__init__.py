@@ -1,0 +1,1 @@
+"""Putting a node on a board, and recording from it."""

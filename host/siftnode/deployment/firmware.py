@@ -1,0 +1,78 @@
+"""The firmware as files for a board.
+
+A node lives in one of two folders, and the board's `main.py` does nothing but name that folder.
+An update fills the other folder and then replaces `main.py` by a rename, which is atomic.
+"""
+
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import mpy_cross
+
+import siftcore
+import siftfw
+from siftnode.errors import SiftnodeError
+
+SLOTS = ("/siftnode/a", "/siftnode/b")
+LAUNCHER_PATH = "/main.py"
+
+_HOST_ONLY = {"siftcore/numba_viper.py"}
+_MPY_VERSION = (6, 3)
+# In the order of the numbers that `sys.implementation._mpy` gives them.
+_ARCHITECTURES = (
+    *(None, "x86", "x64", "armv6", "armv6m", "armv7m", "armv7em", "armv7emsp", "armv7emdp"),
+    *("xtensa", "xtensawin", "rv32imc"),
+)
+
+
+def launcher(slot: str) -> bytes:
+    return (
+        "# Written by `siftnode flash`.\n"
+        "import sys\n"
+        f'sys.path.insert(0, "{slot}")\n'
+        "from siftfw.main import run\n"
+        f'run("{slot}")\n'
+    ).encode()
+
+
+def architecture_of(mpy: int) -> str:
+    """The `-march` for a board that reports this `sys.implementation._mpy`."""
+    architecture = dict(enumerate(_ARCHITECTURES)).get(mpy >> 10 & 15)
+    if (mpy & 0xFF, mpy >> 8 & 3) != _MPY_VERSION or architecture is None:
+        raise SiftnodeError(
+            "the board's MicroPython cannot load our machine code: "
+            "install version 1.25 from https://micropython.org/download"
+        )
+    return architecture
+
+
+def _sources() -> Iterator[tuple[str, Path]]:
+    for package in (siftcore, siftfw):
+        folder = Path(package.__path__[0])
+        for source in sorted(folder.rglob("*.py")):
+            yield source.relative_to(folder.parent).as_posix(), source
+    # In a wheel main.py is inside siftfw; in the source folder it is beside it.
+    if not (folder / "main.py").exists():
+        yield "siftfw/main.py", folder.parent / "main.py"
+
+
+def compile_firmware(architecture: str) -> dict[str, bytes]:
+    """`siftcore` and `siftfw` as .mpy files, by their paths."""
+    files = {}
+    with tempfile.TemporaryDirectory() as scratch:
+        target = Path(scratch, "module.mpy")
+        for name, source in _sources():
+            if name in _HOST_ONLY:
+                continue
+            arguments = (f"-march={architecture}", "-s", name, "-o", str(target), str(source))
+            compiler = mpy_cross.run(*arguments, stderr=subprocess.PIPE, text=True)
+            _, complaint = compiler.communicate()
+            if compiler.returncode:
+                raise SiftnodeError(
+                    f"mpy-cross cannot compile {name} for {architecture} "
+                    f"({' '.join(complaint.split())}): install its latest version"
+                )
+            files[name.removesuffix(".py") + ".mpy"] = target.read_bytes()
+    return files

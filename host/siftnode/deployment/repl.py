@@ -1,0 +1,160 @@
+"""A board's MicroPython prompt, through mpremote."""
+
+import ast
+import base64
+import io
+import time
+from binascii import crc32
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout, suppress
+from typing import Any
+
+from mpremote.transport import TransportError
+from mpremote.transport_serial import SerialTransport
+
+from siftnode.errors import SiftnodeError
+from siftnode.monitoring import ports
+
+INSTALL_MICROPYTHON = (
+    "to install MicroPython on a Pico, hold BOOTSEL while you plug it in and copy the UF2 file "
+    "from https://micropython.org/download to the drive that appears"
+)
+
+# Together they outlast a hung node's watchdog, and the boot of a board that opening has reset.
+_KNOCK_SECONDS = (1, 2, 3, 3, 1, 1, 1, 2)
+_ANSWER_SECONDS = 120
+_PIECE_BYTES = 3072
+_INTERRUPT = b"\r\x03\x02"  # Ctrl-C stops a program, and Ctrl-B leaves a raw prompt.
+_SOFT_RESET = b"\x04"
+
+_HELPERS = """\
+import os
+from binascii import a2b_base64, crc32
+def remove(path):
+ try: entries = list(os.ilistdir(path))
+ except OSError: return
+ for entry in entries:
+  (remove if entry[1] & 0x4000 else os.remove)(path + '/' + entry[0])
+ os.rmdir(path)
+def create(path):
+ for end in range(1, len(path)):
+  if path[end] == '/':
+   try: os.mkdir(path[:end])
+   except OSError: pass
+ return open(path, 'wb')
+def checksum(path):
+ total = 0
+ try: file = open(path, 'rb')
+ except OSError: return None
+ while piece := file.read(512): total = crc32(piece, total)
+ file.close()
+ return total
+"""
+
+
+class BoardError(SiftnodeError):
+    """A script failed on the board. The message is the last line of its traceback."""
+
+
+def find_port() -> str:
+    """The port of the one MicroPython board on USB."""
+    attached = ports.usb_ports()
+    boards = [port.device for port in attached if ports.runs_micropython(port)]
+    if len(boards) == 1:
+        return boards[0]
+    if boards:
+        raise SiftnodeError(f"several boards are attached: give --port one of {', '.join(boards)}")
+    others = ", ".join(port.device for port in attached)
+    raise SiftnodeError(
+        "no MicroPython board is attached: plug one in"
+        + (f", or give --port if it is one of {others}" if others else "")
+        + f"; {INSTALL_MICROPYTHON}"
+    )
+
+
+class Repl:
+    def __init__(self, transport: SerialTransport) -> None:
+        self._transport = transport
+        self.serial = transport.serial
+
+    def reset(self) -> None:
+        """Start the interpreter afresh, without running `main.py`."""
+        with redirect_stdout(io.StringIO()):
+            self._transport.enter_raw_repl(timeout_overall=_ANSWER_SECONDS)
+        self.run(_HELPERS)
+
+    def run(self, script: str) -> str:
+        printed, error = self._transport.exec_raw(script, timeout=_ANSWER_SECONDS)
+        if error:
+            raise BoardError(error.decode(errors="replace").strip().splitlines()[-1])
+        return printed.decode()
+
+    def value(self, expression: str) -> Any:
+        return ast.literal_eval(self.run(f"print(repr({expression}))").strip())
+
+    def put(self, path: str, data: bytes) -> None:
+        """Write a file and read it back."""
+        script = f"file = create({path!r})\n"
+        for start in range(0, len(data), _PIECE_BYTES):
+            if start:
+                self.run(script)
+                script = ""
+            piece = base64.b64encode(data[start : start + _PIECE_BYTES])
+            script += f"file.write(a2b_base64({piece!r}))\n"
+        if self.run(f"{script}file.close()\nprint(checksum({path!r}))").strip() != str(crc32(data)):
+            raise SiftnodeError(f"{path} reached the board damaged: try again with another cable")
+
+    def restart(self) -> None:
+        """Leave the prompt and run `main.py`."""
+        self.serial.write(_INTERRUPT + _SOFT_RESET)
+
+
+def _open(port: str) -> SerialTransport:
+    try:
+        return SerialTransport(port, ports.BAUD_RATE, timeout=_ANSWER_SECONDS)
+    except (TransportError, ValueError):
+        # mpremote does not say why, and `open_port` does.
+        ports.open_port(port).close()
+        raise SiftnodeError(f"port {port} cannot be opened: plug the board in again") from None
+
+
+def _reach_prompt(port: str) -> SerialTransport:
+    transport: SerialTransport | None = _open(port)
+    for seconds in _KNOCK_SECONDS:
+        try:
+            transport = transport or _open(port)
+            transport.serial.write(_INTERRUPT)
+            if transport.read_until(1, b">>> ", None, None, seconds).endswith(b">>> "):
+                return transport
+        except (OSError, SiftnodeError):
+            # A watchdog's reset takes the port away for a moment.
+            if transport:
+                transport.serial.close()
+            transport = None
+            time.sleep(seconds)
+    if transport is None:
+        raise SiftnodeError(f"port {port} keeps closing: close the other program that has it open")
+    transport.serial.close()
+    raise SiftnodeError(f"no MicroPython prompt answers on {port}: {INSTALL_MICROPYTHON}")
+
+
+@contextmanager
+def open_repl(port: str) -> Iterator[Repl]:
+    """Stop whatever runs on the board. If the block fails, the board's `main.py` runs again."""
+    transport = _reach_prompt(port)
+    repl = Repl(transport)
+    try:
+        repl.reset()
+        yield repl
+    except BaseException as error:
+        with suppress(OSError):
+            repl.restart()
+        if isinstance(error, OSError | TransportError):
+            raise SiftnodeError(
+                f"lost the board on {port} ({error}): plug it in again and repeat the command"
+            ) from error
+        raise
+    finally:
+        with suppress(OSError):
+            transport.close()
+        transport.serial.close()

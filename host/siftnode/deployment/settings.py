@@ -1,0 +1,120 @@
+"""What a node is asked to do, checked and turned into the settings that its firmware reads."""
+
+import json
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from siftfw.alarm import ALARM_SECONDS
+from siftfw.driver import driver_named
+from siftnode.deployment.wiring import Family, Wiring
+from siftnode.errors import SiftnodeError
+from siftnode.models.model import Model
+from siftnode.sensors import REPLAY, SENSOR_NAMES, native_signal, undecimated
+from siftnode.signals import Signal
+
+_LONGEST_ALARM_SECONDS = 86400
+
+
+@dataclass(frozen=True)
+class Setup:
+    """A node with a model, or a recorder. What is None is left to what is found on the board."""
+
+    model: Model | None = None
+    sensor: str | None = None
+    rate: float | None = None
+    range_g: int | None = None
+    bus: str | None = None
+    healthy: str | None = None
+    alarm_seconds: float = ALARM_SECONDS
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.alarm_seconds <= _LONGEST_ALARM_SECONDS:
+            raise SiftnodeError(f"--alarm-seconds must be from 0 to {_LONGEST_ALARM_SECONDS}")
+        if self.bus not in (None, "spi", "i2c"):
+            raise SiftnodeError(f"there is no bus {self.bus!r}: choose spi or i2c")
+        labels = self.model.labels if self.model else ()
+        if self.healthy is not None and self.healthy not in labels:
+            raise SiftnodeError(
+                f"--healthy {self.healthy!r} is none of the model's labels: "
+                + (f"choose one of {', '.join(labels)}" if labels else "give a model too")
+            )
+        if self.model and self.sensor != REPLAY:
+            self._check_model(self.model.signal)
+        if self.sensor and self.bus:
+            self.signal(self.sensor, self.bus)
+        elif self.sensor and not self.model:
+            native_signal(self.sensor, self.rate, self.range_g)
+
+    def _check_model(self, signal: Signal) -> None:
+        if not signal.in_g:
+            raise SiftnodeError(
+                "the model's recordings had no unit, so no real sensor can match them: "
+                "train again with --sensor, and --unit or --counts-per-g"
+            )
+        if signal.sensor is None or self.sensor not in (None, signal.sensor):
+            raise SiftnodeError(
+                f"the model was trained for {signal.sensor or 'no particular sensor'}: "
+                f"train it again with --sensor {self.sensor or '|'.join(SENSOR_NAMES)}"
+            )
+        rate = undecimated(signal).rate
+        if self.rate not in (None, rate) or self.range_g not in (None, signal.range_g):
+            raise SiftnodeError(
+                f"the model needs its sensor at {rate:g} Hz and {signal.range_g} g: "
+                "leave out --rate and --range, which are for a recorder"
+            )
+
+    def candidates(self, family: Family) -> list[tuple[str, Wiring]]:
+        """Each sensor with each wiring that it may have, in the order in which to look."""
+        names = [REPLAY] if self.sensor == REPLAY else SENSOR_NAMES
+        # To most parts a command without its top bit is a write, so those are sent last.
+        drivers = sorted(
+            ((name, driver_named(name)) for name in names),
+            key=lambda pair: not pair[1].SPI_READ_FLAGS & 0x80,
+        )
+        found = []
+        if self.bus != "i2c":
+            found += [(name, family.wiring("spi")) for name, each in drivers if each.SPI_HERTZ]
+        if self.bus != "spi":
+            found += [
+                (name, family.wiring("i2c") | {"address": address})
+                for name, each in drivers
+                for address in each.I2C_ADDRESSES
+            ]
+        return found
+
+    def signal(self, sensor: str, bus: str) -> Signal:
+        """What the node's sensor is to deliver, if this bus can carry it."""
+        driver = driver_named(sensor)
+        if not (driver.SPI_HERTZ if bus == "spi" else driver.I2C_ADDRESSES):
+            other = "I2C" if bus == "spi" else "SPI"
+            raise SiftnodeError(f"the {driver.TITLE} does not work over {bus.upper()}: use {other}")
+        top = driver.I2C_TOP_RATE if bus == "i2c" else None
+        signal = (
+            self.model.signal
+            if self.model
+            else native_signal(sensor, self.rate or top, self.range_g)
+        )
+        if top and undecimated(signal).rate > top:
+            raise SiftnodeError(
+                f"I2C carries the {driver.TITLE} at up to {top} Hz, not at "
+                f"{undecimated(signal).rate:g} Hz: wire it for SPI, or use a lower rate"
+            )
+        return signal
+
+    def settings(self, family: Family, sensor: str, wiring: Wiring) -> dict[str, Any]:
+        signal = self.signal(sensor, wiring["bus"])
+        return {
+            "sensor": sensor,
+            "signal": None if self.model else asdict(signal),
+            "wiring": wiring,
+            "baud": family.baud,
+            "healthy": self.healthy or (self.model.healthy if self.model else None),
+            "alarm_seconds": self.alarm_seconds,
+            "alarm_pin": family.alarm_pin,
+        }
+
+    def files(self, settings: dict[str, Any]) -> dict[str, bytes]:
+        """What goes on the board beside the firmware."""
+        # MicroPython reads UTF-8 but not JSON's escaped surrogate pairs.
+        files = {"settings.json": json.dumps(settings, ensure_ascii=False).encode()}
+        return files | ({"model": self.model.blob} if self.model else {})

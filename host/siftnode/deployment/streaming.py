@@ -1,0 +1,98 @@
+"""Asks a node for its raw samples, and yields them as they come."""
+
+import base64
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+
+import numpy as np
+import serial
+
+from siftfw.commands import RECORD, STOP
+from siftfw.sinks import COUNTER_MASK
+from siftnode.errors import SiftnodeError
+from siftnode.monitoring.parsing import MAX_LINE, Message, Parser
+from siftnode.monitoring.ports import open_port
+
+_POLL_SECONDS = 0.01
+_RENEW_SECONDS = 1
+_SILENCE_SECONDS = 10
+# The emulated Pico's second can take a minute.
+_EMULATOR_SILENCE_SECONDS = 300
+
+
+@dataclass(frozen=True)
+class Block:
+    counts: np.ndarray
+    """Of shape (samples, 3)."""
+    missed: int
+    """The samples lost between the last block and this one."""
+    heartbeat: Message
+    """The node's latest."""
+
+
+def _messages(connection: serial.SerialBase) -> Iterator[Message]:
+    """The node's messages, while the request for samples is kept alive."""
+    parser, patience, heard = Parser(), _SILENCE_SECONDS, False
+    heard_at, asked_at = time.monotonic(), -float("inf")
+    while True:
+        if time.monotonic() - asked_at > _RENEW_SECONDS:
+            connection.write(b"\n" + RECORD + b"\n")
+            asked_at = time.monotonic()
+        data = connection.read(MAX_LINE)
+        for message in filter(None, parser.feed(data)):
+            heard, heard_at = True, time.monotonic()
+            if message.get("simulated") == "pico":
+                patience = _EMULATOR_SILENCE_SECONDS
+            if message["type"] == "heartbeat":
+                # A stand-in's time may run faster than ours.
+                asked_at = -float("inf")
+            yield message
+        if time.monotonic() - heard_at > patience:
+            raise SiftnodeError(
+                f"the node on {connection.port} has fallen silent: check its cable"
+                if heard
+                else f"no node speaks on {connection.port}: run siftnode flash first"
+            )
+        if not data:
+            time.sleep(_POLL_SECONDS)
+
+
+def _blocks(connection: serial.SerialBase) -> Iterator[Block]:
+    heartbeat: Message | None = None
+    expected: int | None = None
+    sequence = 0
+    for message in _messages(connection):
+        kind = message["type"]
+        if kind == "error":
+            raise SiftnodeError(f"the node has failed with {message.get('detail')}: flash it again")
+        if expected is not None and message["seq"] < sequence:
+            raise SiftnodeError("the node has restarted: check its power supply and cable")
+        sequence = message["seq"]
+        state = message.get("state") or message.get("sensor_state", "ok")
+        # What a node said before it took our request may be long out of date.
+        if state != "ok" and (expected is not None or message.get("recording")):
+            raise SiftnodeError(f"the node's sensor is {state}: check its wiring and its supply")
+        if kind == "heartbeat":
+            heartbeat = message
+        elif kind == "samples" and heartbeat:
+            counts = np.frombuffer(base64.b64decode(message["data"]), "<i2").reshape(-1, 3)
+            missed = 0 if expected is None else (message["first"] - expected) & COUNTER_MASK
+            expected = message["first"] + len(counts)
+            yield Block(counts, missed, heartbeat)
+
+
+@contextmanager
+def sample_stream(port: str) -> Iterator[Iterator[Block]]:
+    """The blocks of the node at `port`. It gives no verdicts until the stream is closed."""
+    with open_port(port) as connection:
+        try:
+            yield _blocks(connection)
+        except serial.SerialException as error:
+            raise SiftnodeError(
+                f"lost the node on {port}: plug it in, and close other programs that use it"
+            ) from error
+        finally:
+            with suppress(OSError):
+                connection.write(b"\n" + STOP + b"\n")

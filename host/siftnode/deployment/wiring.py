@@ -1,0 +1,81 @@
+"""Each family of boards, and how a sensor is wired to it unless the user says otherwise."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from siftnode.errors import SiftnodeError
+
+Wiring = dict[str, Any]
+"""`bus` ("spi" or "i2c"), its `id`, its pins and, for I2C, the sensor's `address`."""
+
+
+@dataclass(frozen=True)
+class Family:
+    platform: str
+    spi: Mapping[str, int]
+    i2c: Mapping[str, int]
+    alarm_pin: int
+    spi_id: int = 1
+    baud: int | None = None
+    """The speed of the UART behind the board's USB socket, if there is one."""
+
+    def with_pins(self, pins: Mapping[str, int], alarm_pin: int | None) -> Self:
+        return replace(
+            self,
+            spi={name: pins.get(name, pin) for name, pin in self.spi.items()},
+            i2c={name: pins.get(name, pin) for name, pin in self.i2c.items()},
+            alarm_pin=self.alarm_pin if alarm_pin is None else alarm_pin,
+        )
+
+    def pins(self, bus: str) -> Mapping[str, int]:
+        return self.spi if bus == "spi" else self.i2c
+
+    def wiring(self, bus: str) -> Wiring:
+        pins = self.pins(bus)
+        if len({*pins.values(), self.alarm_pin}) <= len(pins):
+            raise SiftnodeError(
+                f"a pin is used twice in {self.describe(bus)} and alarm={self.alarm_pin}: "
+                "change --pins or --alarm-pin"
+            )
+        if self.platform == "rp2":
+            # Here a pin belongs to one controller.
+            number = pins["sck"] >> 3 & 1 if bus == "spi" else pins["sda"] >> 1 & 1
+        else:
+            number = self.spi_id if bus == "spi" else 0
+        return {"bus": bus, "id": number, **pins}
+
+    def describe(self, bus: str) -> str:
+        pins = ",".join(f"{name}={pin}" for name, pin in self.pins(bus).items())
+        return f"{bus.upper()} ({pins})"
+
+
+PICO = Family("rp2", {"sck": 18, "mosi": 19, "miso": 16, "cs": 17}, {"sda": 4, "scl": 5}, 15)
+ESP32 = Family(
+    "esp32", {"sck": 18, "mosi": 23, "miso": 19, "cs": 5}, {"sda": 21, "scl": 22}, 4, 2, 115200
+)
+LATER_ESP32 = Family(
+    "esp32", {"sck": 4, "mosi": 6, "miso": 5, "cs": 7}, {"sda": 6, "scl": 7}, 10, 1, 115200
+)
+
+
+def family_of(platform: str, machine: str) -> Family:
+    """From a board's `sys.platform` and `sys.implementation._machine`."""
+    if platform == "rp2":
+        return PICO
+    if platform == "esp32":
+        return ESP32 if machine.endswith("ESP32") else LATER_ESP32
+    raise SiftnodeError(f"{machine} cannot be a node: use a Pico, a Pico 2 or an ESP32 board")
+
+
+def bus_of(pins: Mapping[str, int]) -> str | None:
+    """The bus that these pins belong to, or None if there are no pins."""
+    for bus in ("spi", "i2c"):
+        if pins and set(pins) <= set(PICO.pins(bus)):
+            return bus
+    if pins:
+        raise SiftnodeError(
+            f"the pins {', '.join(pins)} are not of one bus: "
+            f"give --pins some of {', '.join(PICO.spi)}, or of {', '.join(PICO.i2c)}"
+        )
+    return None

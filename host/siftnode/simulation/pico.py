@@ -1,0 +1,226 @@
+"""Real MicroPython on an emulated RP2040, with a sensor model on the Pico's default pins."""
+
+import secrets
+from collections.abc import Mapping
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from siftnode.deployment.wiring import PICO
+from siftnode.errors import SiftnodeError, import_extra
+from siftnode.files import PathLike
+from siftnode.simulation.chips import Chip
+from siftnode.simulation.pico_usb import UsbHost
+from siftnode.simulation.stand_in import SLICE_SECONDS, StandIn
+from siftnode.simulation.wires import I2cWire, SpiWire
+
+ARCHITECTURE = "armv6m"
+HERTZ = 125_000_000
+MICROPYTHON_VERSION = "1.25.0"
+
+_RAM = 0x20000000
+_PUT_BYTES = 16384
+_READ_UNIQUE_ID = 0x4B
+_UNIQUE_ID_START = 5
+_USB_PLL_HERTZ = 48_000_000
+_PROMPT_SECONDS = 5
+
+
+def _emulator(module: str) -> Any:
+    return import_extra(f"rp2040py.{module}", "pico", "the emulated Pico")
+
+
+def _board(firmware: PathLike | None) -> Any:
+    if firmware is not None and not Path(firmware).is_file():
+        raise SiftnodeError(f"{firmware}: there is no such file: give --firmware a UF2 image")
+    boards = _emulator("boards")
+    image = str(Path(firmware).resolve()) if firmware else MICROPYTHON_VERSION
+    board = boards.resolve_firmware(boards.BOARDS["pico"], "micropython", image)
+    if board.image is None:
+        raise SiftnodeError(
+            "cannot download MicroPython: give --firmware the UF2 image from "
+            "https://micropython.org/download/RPI_PICO"
+        )
+    return board
+
+
+class Pico(StandIn):
+    """Powers up blank, or from `flash`, a `flash_image` of another. Without `firmware`, the UF2
+    image is downloaded once.
+
+    >>> pico = Pico(firmware)  # doctest: +SKIP
+    >>> pico.put(compile_firmware(ARCHITECTURE) | {"model": model.blob})  # doctest: +SKIP
+    >>> pico.execute("import siftcore.analysis; print(6 * 7)")  # doctest: +SKIP
+    '42\\n'
+    """
+
+    def __init__(
+        self, firmware: PathLike | None, chip: Chip | None = None, flash: bytes | None = None
+    ) -> None:
+        super().__init__()
+        board = _board(firmware)
+        try:
+            self._device = _emulator("device.base_device").BaseDevice(board=board)
+        except (ValueError, IndexError) as error:
+            raise SiftnodeError(
+                f"{firmware} is not a UF2 image: give --firmware MicroPython for the Pico"
+            ) from error
+        self._run_batch = _emulator("execute_batch").execute_batch
+        self._simulator, self.mcu = self._device.simulator, self._device.mcu
+        self._clock = self._simulator.clock
+        self._deadline = self._clock.create_alarm(self._simulator.stop)
+        if flash:
+            self.mcu.flash[:] = flash
+        self._device.cdc.on_serial_data = self.output.extend
+        self._usb = UsbHost(self._device.cdc, self._clock, lambda: not self.stalled)
+        self._in_raw_repl = False
+        self._give_unique_id()
+        self._stop_watchdog_on_reset()
+        self._attach_spi(SpiWire(chip, self._spend))
+        self._attach_i2c(I2cWire(chip, self._spend))
+        if chip:
+            chip.now = lambda: self.seconds
+        self.mcu.leave_reset()
+
+    @property
+    def seconds(self) -> float:
+        return self._clock.nanos / 1e9
+
+    @property
+    def alarm(self) -> bool:
+        return self.mcu.gpio[PICO.alarm_pin].value.name == "HIGH"
+
+    @property
+    def flash_image(self) -> bytes:
+        return bytes(self.mcu.flash)
+
+    def advance(self, seconds: float) -> None:
+        self._usb.attend()
+        self._deadline.schedule(max(seconds * 1e9, 1000))
+        self._simulator.stopped = False
+        self._run_batch(self._simulator, 1)
+
+    def write(self, data: bytes) -> None:
+        self._usb.write(data)
+
+    def connect(self, connected: bool) -> None:
+        self._usb.connect(connected)
+
+    def reset(self) -> None:
+        """Press the reset button."""
+        self._in_raw_repl = False
+        self._device.hard_reset()
+        self._stop_watchdog()
+
+    def execute(self, script: str, seconds: float = 60) -> str:
+        """What `script` prints. Its variables stay for the next. `seconds` are the board's."""
+        if not self._in_raw_repl:
+            self.write(b"\r\x03\x02")
+            self._read_until(b">>> ", _PROMPT_SECONDS)
+            self.write(b"\x01")
+            self._read_until(b"CTRL-B to exit\r\n>", _PROMPT_SECONDS)
+            self._in_raw_repl = True
+        self.write(script.encode() + b"\x04")
+        printed, error = self._read_until(b"\x04>", seconds).decode()[2:].split("\x04")
+        if error:
+            raise RuntimeError(printed + error)
+        return printed.replace("\r\n", "\n")
+
+    def cycles(self, statement: str) -> int:
+        """The cycles that one line takes, to the nearest microsecond."""
+        elapsed = self.execute(
+            "import gc, time\ngc.collect()\n_started = time.ticks_us()\n"
+            f"{statement}\nprint(time.ticks_diff(time.ticks_us(), _started))"
+        )
+        return int(elapsed.split()[-1]) * HERTZ // 1_000_000
+
+    def fill(self, name: str, data: bytes) -> None:
+        """Copy `data` to the start of the board's buffer `name`, much faster than over USB."""
+        place = f"import uctypes\nprint(uctypes.addressof({name}), len(bytes({name})))"
+        address, size = map(int, self.execute(place).split())
+        if len(data) > size:
+            raise ValueError(f"{name} holds only {size} bytes")
+        self.mcu.sram[address - _RAM : address - _RAM + len(data)] = data
+
+    def put(self, files: Mapping[str, bytes]) -> None:
+        """Write files, and the folders that they need, to the board's file system."""
+        folders = {str(folder) for path in files for folder in PurePosixPath(path).parents[:-1]}
+        self.execute(
+            f"import os\n_piece = bytearray({_PUT_BYTES})\nfor _folder in {sorted(folders)!r}:\n"
+            " try: os.mkdir(_folder)\n except OSError: pass"
+        )
+        for path, data in files.items():
+            self.execute(f"_file = open({path!r}, 'wb')")
+            for start in range(0, len(data), _PUT_BYTES):
+                piece = data[start : start + _PUT_BYTES]
+                self.fill("_piece", piece)
+                self.execute(f"_file.write(_piece, {len(piece)})")
+            self.execute("_file.close()")
+        self.execute("del _piece")
+
+    def _read_until(self, ending: bytes, seconds: float) -> bytes:
+        end = self.seconds + seconds
+        while ending not in self.output:
+            if self.seconds > end:
+                raise SiftnodeError(
+                    "the emulated Pico does not answer: give --firmware MicroPython for the Pico"
+                )
+            self.advance(SLICE_SECONDS)
+        return self.read().rpartition(ending)[0]
+
+    def _spend(self, seconds: float) -> None:
+        self._clock.tick(seconds * 1e9)
+
+    def _give_unique_id(self) -> None:
+        """The firmware tells from this id that it is emulated."""
+        unique_id, ssi = b"emul" + secrets.token_bytes(4), self.mcu.ssi
+        shift = ssi._shift_byte
+
+        def shift_with_id(sent: int) -> int:
+            answer, command = shift(sent), ssi._tx_buffer
+            if command[0] == _READ_UNIQUE_ID and len(command) > _UNIQUE_ID_START:
+                return unique_id[(len(command) - _UNIQUE_ID_START - 1) % len(unique_id)]
+            return answer
+
+        ssi._shift_byte = shift_with_id
+
+    def _stop_watchdog(self) -> None:
+        self.mcu.watchdog.write_uint32(0, 0)
+
+    def _stop_watchdog_on_reset(self) -> None:
+        reset = self.mcu.watchdog.on_watchdog_trigger
+
+        def bite() -> None:
+            self._in_raw_repl = False
+            reset()
+            self._stop_watchdog()
+
+        self.mcu.watchdog.on_watchdog_trigger = bite
+
+    def _attach_spi(self, wire: SpiWire) -> None:
+        spi = self.mcu.spi[0]
+
+        def on_chip_select(level: Any, before: Any) -> None:
+            if level.name != "LOW":
+                wire.release()
+                return
+            control = spi.read_uint32(0)
+            on_usb_pll = self.mcu.clocks.peri_ctrl >> 5 & 7 == 2
+            self.mcu.clk_peri = _USB_PLL_HERTZ if on_usb_pll else HERTZ
+            wire.select((control >> 5 & 2) | (control >> 7 & 1), spi.clock_frequency or 1)
+
+        self.mcu.gpio[PICO.spi["cs"]].add_listener(on_chip_select)
+        spi.on_transmit = lambda sent: spi.complete_transmit(wire.exchange(bytes((sent,)))[0])
+
+    def _attach_i2c(self, wire: I2cWire) -> None:
+        i2c = self.mcu.i2c[0]
+
+        def on_connect(address: int, mode: int) -> None:
+            hertz = HERTZ / (i2c.scl_low_period + i2c.scl_high_period)
+            i2c.complete_connect(wire.address(address, hertz))
+
+        def on_write(value: int) -> None:
+            wire.write(value)
+            i2c.complete_write(True)
+
+        i2c.on_connect, i2c.on_write_byte = on_connect, on_write
+        i2c.on_read_byte = lambda acknowledged: i2c.complete_read(wire.read(1)[0])

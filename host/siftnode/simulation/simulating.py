@@ -1,0 +1,127 @@
+"""Plays a recording to a node on a stand-in board."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from siftfw.acquisition import SILENT
+from siftfw.alarm import ALARM_SECONDS
+from siftnode.deployment.firmware import LAUNCHER_PATH, SLOTS, compile_firmware, launcher
+from siftnode.deployment.settings import Setup
+from siftnode.deployment.wiring import PICO
+from siftnode.errors import SiftnodeError
+from siftnode.files import PathLike
+from siftnode.models.model import Model
+from siftnode.recordings import ReadOptions, read_counts
+from siftnode.sensors import REPLAY, sensor_name, undecimated
+from siftnode.simulation.chips import CHIPS, Chip, Tape
+from siftnode.simulation.pico import ARCHITECTURE, Pico
+from siftnode.simulation.server import Server
+from siftnode.simulation.stand_in import StandIn
+from siftnode.simulation.virtual import VirtualBoard
+
+
+def simulate(
+    model: Model | PathLike,
+    file: PathLike,
+    *,
+    board: str = "virtual",
+    firmware: PathLike | None = None,
+    sensor: str | None = None,
+    options: ReadOptions | None = None,
+    healthy: str | None = None,
+    alarm_seconds: float = ALARM_SECONDS,
+    features: bool = False,
+) -> Iterator[dict[str, Any]]:
+    """The node's messages as `file` plays once, from its first sample, as fast as it can.
+
+    `board` is "virtual" or "pico", which runs the UF2 image `firmware`. `sensor` is by default
+    the model's, or "replay" for a model that has none.
+    """
+    setup, chip = _prepare(model, file, sensor, options, healthy, alarm_seconds, loop=False)
+    stand_in = start_node(setup, chip, board, firmware)
+    if features:
+        stand_in.write(b"features on\n")
+    for message in stand_in.messages():
+        if message["type"] == "error":
+            raise SiftnodeError(
+                f"the node failed with {message['detail']}: train a smaller model or window"
+            )
+        if chip.finished and message.get("detail") == SILENT[1].decode():
+            return
+        yield message
+
+
+def serve(
+    model: Model | PathLike,
+    file: PathLike,
+    *,
+    board: str = "virtual",
+    firmware: PathLike | None = None,
+    sensor: str | None = None,
+    options: ReadOptions | None = None,
+    healthy: str | None = None,
+    alarm_seconds: float = ALARM_SECONDS,
+    speed: float = 1.0,
+) -> Server:
+    """A context manager whose `port` leads to a node, with `file` playing to it in a loop.
+
+    The node starts when the port is first opened, and runs at up to `speed` times real time.
+    """
+    setup, chip = _prepare(model, file, sensor, options, healthy, alarm_seconds, loop=True)
+    return Server(start_node(setup, chip, board, firmware), speed)
+
+
+def start_node(
+    setup: Setup, chip: Chip, board: str = "virtual", firmware: PathLike | None = None
+) -> StandIn:
+    """A stand-in board with the node installed and `chip` wired to it, about to boot."""
+    sensor, wiring = next(
+        (sensor, wiring)
+        for sensor, wiring in setup.candidates(PICO)
+        if wiring.get("address", chip.I2C_ADDRESS) == chip.I2C_ADDRESS
+        and isinstance(chip, CHIPS[sensor])
+    )
+    settings = setup.settings(PICO, sensor, wiring)
+    if board == "virtual":
+        if firmware:
+            raise SiftnodeError("--firmware is for the emulated Pico: add --board pico")
+        return VirtualBoard(chip, settings, setup.model.file if setup.model else None)
+    if board != "pico":
+        raise SiftnodeError(f"there is no board {board!r}: choose virtual or pico")
+    pico = Pico(firmware, chip)
+    files = compile_firmware(ARCHITECTURE) | setup.files(settings)
+    pico.put({f"{SLOTS[0]}/{name}": data for name, data in files.items()})
+    pico.put({LAUNCHER_PATH: launcher(SLOTS[0])})
+    pico.reset()
+    return pico
+
+
+def _prepare(
+    model: Model | PathLike,
+    file: PathLike,
+    sensor: str | None,
+    options: ReadOptions | None,
+    healthy: str | None,
+    alarm_seconds: float,
+    loop: bool,
+) -> tuple[Setup, Chip]:
+    model = model if isinstance(model, Model) else Model.load(model)
+    signal = model.signal
+    name = sensor_name(sensor) if sensor and sensor != REPLAY else sensor or signal.sensor
+    setup = Setup(
+        model, name if name in CHIPS else REPLAY, healthy=healthy, alarm_seconds=alarm_seconds
+    )
+    counts = read_counts(
+        file, options or ReadOptions(), signal, window=model.window, before_decimation=True
+    )
+    if len(counts) < model.window * signal.decimation and not (loop and len(counts)):
+        raise SiftnodeError(
+            f"{file}: it is too short for the model's window of "
+            f"{model.window / signal.rate:.3g} s: give a longer recording"
+        )
+    felt = np.zeros((len(counts), 3), np.int16)
+    felt[:, ["xyz".index(axis) for axis in signal.axes]] = counts
+    tape = Tape(felt, signal.scale, undecimated(signal).rate, loop)
+    return setup, CHIPS[setup.sensor or REPLAY](tape)

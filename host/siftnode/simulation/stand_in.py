@@ -1,0 +1,54 @@
+"""What the two stand-in boards have in common."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+
+from siftnode.monitoring.parsing import Message, Parser
+
+SLICE_SECONDS = 0.02
+
+
+class StandIn(ABC):
+    """A board that runs only when asked to, on a clock of its own."""
+
+    def __init__(self) -> None:
+        self.output = bytearray()
+        """What the board has sent and nobody has read."""
+        self.stalled = False
+        """The host has the port open, but takes nothing from it."""
+        self._parser = Parser()
+
+    @property
+    @abstractmethod
+    def seconds(self) -> float:
+        """The time on the board's clock."""
+
+    @property
+    @abstractmethod
+    def alarm(self) -> bool:
+        """The level of the alarm pin."""
+
+    @abstractmethod
+    def advance(self, seconds: float) -> None:
+        """Run for about `seconds`. A slow board returns early, to stay responsive."""
+
+    @abstractmethod
+    def write(self, data: bytes) -> None:
+        """Send bytes to the board."""
+
+    @abstractmethod
+    def connect(self, connected: bool) -> None:
+        """Open or close the host's port. It is open at first."""
+
+    def read(self) -> bytes:
+        data = bytes(self.output)
+        self.output.clear()
+        return data
+
+    def messages(self, seconds: float = float("inf")) -> Iterator[Message]:
+        """Run for `seconds` of the board's time, yielding the node's intact messages."""
+        end = self.seconds + seconds
+        while self.seconds < end:
+            self.advance(min(SLICE_SECONDS, end - self.seconds))
+            if self.output:
+                yield from filter(None, self._parser.feed(self.read()))

@@ -1,0 +1,138 @@
+"""The firmware on CPython, with a sensor model for its sensor."""
+
+import errno
+import secrets
+import time
+from collections import deque
+from typing import Any
+
+from siftcore.modelfile import ModelFile
+from siftfw.board import Board
+from siftfw.node import Node
+from siftnode.simulation.chips import Chip
+from siftnode.simulation.stand_in import StandIn
+from siftnode.simulation.wires import I2cWire, SpiWire
+
+_TICKS_PERIOD = 1 << 30
+_LONGEST_WORK = 200e-6
+
+
+class _Clock:
+    """Sleeping takes no real time. Work takes what it takes here, but for the host's hiccups."""
+
+    def __init__(self) -> None:
+        self.seconds = 0.0
+        self._read_at = time.perf_counter()
+
+    def spend(self, seconds: float) -> None:
+        self.seconds += seconds
+
+    def ticks_us(self) -> int:
+        now = time.perf_counter()
+        self.seconds += min(now - self._read_at, _LONGEST_WORK)
+        self._read_at = now
+        return int(self.seconds * 1e6) % _TICKS_PERIOD
+
+    @staticmethod
+    def ticks_diff(later: int, earlier: int) -> int:
+        return (later - earlier + _TICKS_PERIOD // 2) % _TICKS_PERIOD - _TICKS_PERIOD // 2
+
+    def sleep_ms(self, milliseconds: int) -> None:
+        self.seconds += milliseconds / 1000
+
+
+class _Spi:
+    def __init__(self, wire: SpiWire, mode: int, hertz: int) -> None:
+        self._wire, self._mode, self._hertz = wire, mode, hertz
+        self.write = wire.exchange
+
+    def select(self, level: int) -> None:
+        if level:
+            self._wire.release()
+        else:
+            self._wire.select(self._mode, self._hertz)
+
+    def readinto(self, buffer: memoryview) -> None:
+        buffer[:] = self._wire.exchange(bytes(len(buffer)))
+
+
+class _I2c:
+    def __init__(self, wire: I2cWire, hertz: int) -> None:
+        self._wire, self._hertz = wire, hertz
+
+    def writeto_mem(self, address: int, register: int, data: bytes) -> None:
+        if not self._wire.address(address, self._hertz):
+            raise OSError(errno.EIO)
+        for value in (register, *data):
+            self._wire.write(value)
+
+    def readfrom_mem_into(self, address: int, register: int, buffer: memoryview) -> None:
+        self.writeto_mem(address, register, b"")
+        self._wire.address(address, self._hertz)
+        buffer[:] = self._wire.read(len(buffer))
+
+
+class VirtualBoard(StandIn, Board):
+    """Its `busy_us` and `load` are this computer's, and say nothing of a real board's."""
+
+    simulated = "virtual"
+    reset_cause = "power"
+
+    def __init__(self, chip: Chip, settings: dict[str, Any], model: ModelFile | None) -> None:
+        super().__init__()
+        self.id = f"virtual-{secrets.token_hex(2)}"
+        self.clock = _Clock()
+        self._chip = chip
+        chip.now = lambda: self.clock.seconds
+        self._input: deque[int] = deque()
+        self._connected, self._alarm = True, False
+        self._node = Node(self, settings, model)
+        self._node.start()
+
+    @property
+    def seconds(self) -> float:
+        return self.clock.seconds
+
+    @property
+    def alarm(self) -> bool:
+        return self._alarm
+
+    def advance(self, seconds: float) -> None:
+        end = self.clock.seconds + seconds
+        while self.clock.seconds < end:
+            self._node.step()
+
+    def write(self, data: bytes) -> None:
+        self._input.extend(data)
+
+    def connect(self, connected: bool) -> None:
+        self._connected = connected
+
+    def open_spi(self, wiring: dict, mode: int, hertz: int) -> tuple[Any, Any]:
+        spi = _Spi(SpiWire(self._chip, self.clock.spend), mode, hertz)
+        return spi, spi.select
+
+    def open_i2c(self, wiring: dict, hertz: int) -> Any:
+        return _I2c(I2cWire(self._chip, self.clock.spend), hertz)
+
+    def can_send(self) -> bool:
+        return not self.stalled
+
+    def send(self, data: bytearray, start: int, count: int) -> None:
+        if self._connected:
+            self.output += data[start : start + count]
+
+    def receive(self) -> int:
+        return self._input.popleft() if self._input else -1
+
+    def set_alarm(self, active: bool) -> None:
+        self._alarm = active
+
+    def feed_watchdog(self) -> None:
+        """There is none."""
+
+    def collect_garbage(self) -> None:
+        """CPython frees memory as it goes."""
+
+    def free_bytes(self) -> None:
+        return None
