@@ -36,6 +36,7 @@ def emd(
     *,
     sd: float | None = None,
     s_number: int | None = None,
+    ends: str = "mirror",
     workers: int | None = None,
     progress: Progress = silent,
 ) -> np.ndarray:
@@ -49,6 +50,8 @@ def emd(
     sd : stop once a sift takes away less than this share of the energy that it leaves.
     s_number : stop once the numbers of extrema and of zero crossings have differed by at most
         one, and stayed the same, for so many sifts.
+    ends : "mirror" reflects the extrema past each end, as PyEMD does, and suits noisy recordings.
+        "linear" continues the envelopes straight on, and suits smooth signals.
     workers : threads for a batch or an ensemble. By default, one for each core.
 
     Returns
@@ -60,7 +63,7 @@ def emd(
     >>> emd(np.sin(time) + np.sin(time / 20), max_modes=2).shape
     (3, 1000)
     """
-    plan = Plan(_rule(SPLINES, sifts, sd, s_number))
+    plan = Plan(_rule(SPLINES, sifts, sd, s_number, ends))
     return run(signals_of(x), max_modes, plan, workers, progress)
 
 
@@ -72,6 +75,7 @@ def iemd(
     refits: int = REFITS,
     sd: float | None = None,
     s_number: int | None = None,
+    ends: str = "mirror",
     workers: int | None = None,
     progress: Progress = silent,
 ) -> np.ndarray:
@@ -80,8 +84,7 @@ def iemd(
     An envelope also runs through the midpoint of each two of its extrema. Wherever the signal
     crosses it, it gains a node and is fitted again, up to `refits` times.
     """
-    rule = _rule(ENCLOSING_SPLINES, sifts, sd, s_number)
-    plan = Plan(rule._replace(refits=whole_number("refits", refits, 0, MAX_REFITS)))
+    plan = Plan(_rule(ENCLOSING_SPLINES, sifts, sd, s_number, ends, refits))
     return run(signals_of(x), max_modes, plan, workers, progress)
 
 
@@ -115,6 +118,7 @@ def eemd(
     seed: int | None = 0,
     sd: float | None = None,
     s_number: int | None = None,
+    ends: str = "mirror",
     workers: int | None = None,
     progress: Progress = silent,
 ) -> np.ndarray:
@@ -127,7 +131,7 @@ def eemd(
     noise : the noise's standard deviation, as a share of the signal's.
     seed : one seed gives one result, for any workers and in any batch. None draws a seed.
     """
-    plan = _ensemble(_rule(SPLINES, sifts, sd, s_number), trials, noise, seed, extend=False)
+    plan = _ensemble(_rule(SPLINES, sifts, sd, s_number, ends), trials, noise, seed, extend=False)
     return run(signals_of(x), max_modes, plan, workers, progress)
 
 
@@ -165,11 +169,12 @@ def improved_eemd(
     return run(signals, max_modes, plan, workers, progress)
 
 
-def envelopes(x: ArrayLike, *, enclosing: bool = False, refits: int = REFITS) -> np.ndarray:
+def envelopes(
+    x: ArrayLike, *, enclosing: bool = False, refits: int = REFITS, ends: str = "mirror"
+) -> np.ndarray:
     """One signal's upper and lower envelope, as `emd` first draws them or, `enclosing`, `iemd`."""
     signal, scale = unit_scaled(signals_of(x))
-    local_mean = ENCLOSING_SPLINES if enclosing else SPLINES
-    rule = Rule(local_mean, 1, refits=whole_number("refits", refits, 0, MAX_REFITS))
+    rule = _rule(ENCLOSING_SPLINES if enclosing else SPLINES, 1, None, None, ends, refits)
     if signal.ndim != 1 or (curves := first_envelopes(signal, rule)) is None:
         raise SiftnodeError("envelopes need a single signal that has at least three extrema")
     return curves * scale
@@ -196,8 +201,12 @@ def _rule(
     sifts: int | None,
     sd: float | None,
     s_number: int | None,
+    ends: str = "mirror",
+    refits: int = 0,
     usual_sifts: int = 10,
 ) -> Rule:
+    if ends not in ("mirror", "linear"):
+        raise SiftnodeError(f"ends must be mirror or linear, not {ends!r}")
     if sifts is None:
         sifts = usual_sifts if sd is None and s_number is None else SIFTS_UNDER_A_STOP
     return Rule(
@@ -205,6 +214,8 @@ def _rule(
         whole_number("sifts", sifts, 1, MAX_SIFTS),
         0.0 if sd is None else real_number("sd", sd, 0),
         0 if s_number is None else whole_number("s_number", s_number, 1, MAX_SIFTS),
+        whole_number("refits", refits, 0, MAX_REFITS),
+        ends == "linear",
     )
 
 

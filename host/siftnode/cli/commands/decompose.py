@@ -24,6 +24,7 @@ def _step_switch(name: str, what: str) -> Any:
 )
 @click.option("--sd", type=float, metavar="X", help="Stop sifting at this SD, such as 0.2.")
 @click.option("--s-number", type=int, metavar="N", help="Stop sifting at this S-number, such as 4.")
+@click.option("--ends", metavar="NAME", help="Spline envelopes' ends: mirror (default) or linear.")
 @click.option("--trials", type=int, metavar="N", help="Ensembles: noisy copies (100).")
 @click.option(
     "--noise", type=float, metavar="X", help="Ensembles: noise over the signal's RMS (0.2)."

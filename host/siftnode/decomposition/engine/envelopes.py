@@ -7,6 +7,17 @@ MIRRORED = 4
 """Extrema that are mirrored past each end, two for each envelope."""
 
 
+@step
+def _take_side(
+    signal: Pointer, turns: Pointer, count: int, side: int, times: Pointer, values: Pointer
+) -> int:
+    nodes = (count - side + 1) // 2
+    for node in range(nodes):
+        turn = turns[side + 2 * node]
+        times[node], values[node] = turn, signal[turn]
+    return nodes
+
+
 @inlined
 def _mirror(
     signal: Pointer, end: int, nearest: Pointer, inward: int, count: int, side: int
@@ -28,7 +39,7 @@ def _mirror(
 
 
 @step
-def envelope_nodes(
+def mirrored_nodes(
     signal: Pointer,
     length: int,
     turns: Pointer,
@@ -44,9 +55,7 @@ def envelope_nodes(
         source = turns[k] if k >= 0 else 0
         times[nodes], values[nodes] = 2 * axis - source, signal[source]
         nodes += 1
-    for turn in range(side, count, 2):
-        times[nodes], values[nodes] = turns[turn], signal[turns[turn]]
-        nodes += 1
+    nodes += _take_side(signal, turns, count, side, advanced(times, nodes), advanced(values, nodes))
     last = advanced(turns, count - 1)
     axis, first, stop = _mirror(signal, length - 1, last, -1, count, (count - 1 - side) & 1)
     for k in range(first, stop, 2):
@@ -54,3 +63,30 @@ def envelope_nodes(
         times[nodes], values[nodes] = 2 * axis - source, signal[source]
         nodes += 1
     return nodes
+
+
+@step
+def extrapolated_nodes(
+    signal: Pointer,
+    length: int,
+    turns: Pointer,
+    count: int,
+    side: int,
+    times: Pointer,
+    values: Pointer,
+) -> int:
+    """As `mirrored_nodes`, but with one node on each end sample.
+
+    It continues the line through the two nearest extrema, for no more than their own distance,
+    unless the end sample lies further out.
+    """
+    sign = 1.0 if signal[turns[side]] > signal[turns[1 - side]] else -1.0
+    last = 1 + _take_side(signal, turns, count, side, advanced(times, 1), advanced(values, 1))
+    for node, end, inward in ((0, 0, 1), (last, length - 1, -1)):
+        near, far = node + inward, node + 2 * inward
+        value = values[near]
+        if last > 2:
+            reach = min((end - times[near]) / (times[near] - times[far]), 1.0)
+            value += reach * (values[near] - values[far])
+        times[node], values[node] = end, sign * max(sign * value, sign * signal[end])
+    return last + 1

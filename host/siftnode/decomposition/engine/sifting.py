@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from siftnode.decomposition.engine.enclosing import enclose
-from siftnode.decomposition.engine.envelopes import MIRRORED, envelope_nodes
+from siftnode.decomposition.engine.envelopes import MIRRORED, extrapolated_nodes, mirrored_nodes
 from siftnode.decomposition.engine.extrema import count_zero_crossings, find_turns
 from siftnode.decomposition.engine.midlines import corner_nodes, midpoint_nodes
 from siftnode.decomposition.engine.primitives import WORD, Pointer, advanced, kernel, pointer, step
@@ -34,6 +34,7 @@ class Rule(NamedTuple):
     sd: float = 0.0
     s_number: int = 0
     refits: int = 0
+    linear_ends: bool = False
 
 
 def _workspace(length: int) -> tuple[np.ndarray, np.ndarray]:
@@ -49,16 +50,16 @@ def _workspace(length: int) -> tuple[np.ndarray, np.ndarray]:
 
 @step
 def _draw_bounds(
-    work: Pointer, row: int, length: int, turns: Pointer, count: int, mean: int, refits: int
+    work: Pointer, row: int, length: int, turns: Pointer, count: int, rule: Rule
 ) -> None:
     """Draw the rows UPPER and LOWER around the row MODE, or the local mean alone in UPPER."""
     mode, upper, lower = work, advanced(work, UPPER * row), advanced(work, LOWER * row)
     times, values = advanced(work, TIMES * row), advanced(work, VALUES * row)
     bends, spare = advanced(work, BENDS * row), advanced(work, SPARE * row)
-    if mean == MIDPOINTS:
+    if rule.local_mean == MIDPOINTS:
         nodes = midpoint_nodes(mode, length, turns, count, times, values)
         draw_lines(times, values, nodes, upper, length)
-    elif mean == SMOOTHED_LINES:
+    elif rule.local_mean == SMOOTHED_LINES:
         nodes = corner_nodes(mode, length, turns, count, times, values)
         fit_smoothing_spline(times, values, nodes, SMOOTHING, bends, spare)
         draw_spline(times, values, bends, nodes, upper, length)
@@ -66,15 +67,28 @@ def _draw_bounds(
         for side in range(2):
             above = mode[turns[side]] > mode[turns[1 - side]]
             curve = upper if above else lower
-            nodes = envelope_nodes(mode, length, turns, count, side, times, values)
-            if mean == SPLINES:
+            if rule.linear_ends:
+                nodes = extrapolated_nodes(mode, length, turns, count, side, times, values)
+            else:
+                nodes = mirrored_nodes(mode, length, turns, count, side, times, values)
+            if rule.local_mean == SPLINES:
                 bends[0] = bends[nodes - 1] = 0.0
                 fit_spline(times, values, nodes, bends, spare)
                 draw_spline(times, values, bends, nodes, curve, length)
             else:
                 sign, peaks = 1.0 if above else -1.0, advanced(turns, row)
                 enclose(
-                    mode, length, sign, refits, times, values, nodes, bends, spare, peaks, curve
+                    mode,
+                    length,
+                    sign,
+                    rule.refits,
+                    times,
+                    values,
+                    nodes,
+                    bends,
+                    spare,
+                    peaks,
+                    curve,
                 )
 
 
@@ -95,7 +109,7 @@ def _sift_mode(work: Pointer, row: int, length: int, turns: Pointer, rule: Rule)
             if steady == rule.s_number:
                 break
             last_count, last_crossings = count, crossings
-        _draw_bounds(work, row, length, turns, count, rule.local_mean, rule.refits)
+        _draw_bounds(work, row, length, turns, count, rule)
         for index in range(length):
             mode[index] -= 0.5 * (upper[index] + lower[index])
         if rule.sd:
