@@ -6,12 +6,17 @@ Rules for a kernel, so that both give the same integers:
   products on the way there may wrap, because the wrapping cancels.
 - Never divide by zero.
 
-Viper keeps its first three arguments in registers, and a load at a constant offset is one
-instruction. Fast kernels therefore put their hottest pointers first and walk them.
+Rules for a fast one, since viper does not optimise:
+- Only the first two arguments live in registers. Give them to the hottest variables, even if the
+  caller then has to pass a `SPARE` value for one.
+- Walk pointers, and load at constant offsets.
+- Chain from left to right, with a register or a product first: `value + total` costs half as
+  much as `total + value`, and brackets on the right cost a spill.
 """
 
 import sys
 
+SPARE = 0
 TYPE_CHECKING = False
 if TYPE_CHECKING or sys.implementation.name != "micropython":
     from siftcore.numba_viper import (
@@ -42,6 +47,7 @@ else:
 
 __all__ = [
     "ON_BOARD",
+    "SPARE",
     "as_buffer",
     "const",
     "integers",

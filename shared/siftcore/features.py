@@ -7,7 +7,7 @@ says, in tables of terms, which bins make a band and which logarithms make a fea
 from collections import namedtuple
 
 from siftcore.arithmetic import clear, combine, divide_by_roots, take_logs, take_roots
-from siftcore.compilers import const, integers, micropython
+from siftcore.compilers import SPARE, const, integers, micropython
 from siftcore.levels import (
     EXCURSION,
     FOURTHS,
@@ -22,8 +22,8 @@ from siftcore.levels import (
     normalise,
     survey,
 )
-from siftcore.sifting import MODE_SIZE, SPARE, keep_extrema, sift
-from siftcore.spectrum import LONGEST_FRAME, add_cross, add_power, load_frames, transform
+from siftcore.sifting import MODE_SIZE, GUARD, keep_extrema, sift
+from siftcore.spectrum import LONGEST_FRAME, add_cross, add_power, load_frame, separate, transform
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -67,6 +67,7 @@ Recipe = namedtuple(
         "frame",
         "frame_pairs",
         "block",
+        "sifted",
         "measures",
         "axis_features",
         "bands",
@@ -75,8 +76,8 @@ Recipe = namedtuple(
         "frame_taper",
         "series_taper",
         "bin_terms",
-        "slow_terms",
-        "envelope_terms",
+        "series_places",
+        "series_terms",
         "derived_terms",
         "feature_terms",
         "band_terms",
@@ -92,7 +93,7 @@ Workspace = namedtuple(
 def make_workspace(recipe: Recipe) -> Workspace:
     axes = recipe.axes
     return Workspace(
-        integers((axes * (recipe.window + SPARE) + 1) // 2),
+        integers((axes * (recipe.window + GUARD) + 1) // 2),
         integers(SERIES_SIZE),
         integers(SERIES_SIZE),
         integers(axes * 2 * LONGEST_FRAME),
@@ -128,11 +129,21 @@ def extract(
     clear(condition, CONDITION_SIZE)
     for axis in range(axes):
         row = axis * ROW_SIZE
-        plane = axis * (window + SPARE)
-        survey(samples, axis, axes, window, rows, row)
+        plane = axis * (window + GUARD)
+        survey(samples, SPARE, axis, axes, window, rows, row)
         give_way(pause)
         normalise(
-            samples, work.planes, axis, axes, window, plane, recipe.block, work.series, rows, row
+            samples,
+            SPARE,
+            work.planes,
+            axis,
+            axes,
+            window,
+            plane,
+            recipe.block,
+            work.series,
+            rows,
+            row,
         )
         give_way(pause)
         _note_condition(samples, recipe, work, axis, condition)
@@ -144,12 +155,14 @@ def extract(
     _find_coherences(recipe, work, features)
     for axis in range(axes):
         row = axis * ROW_SIZE
-        plane = axis * (window + SPARE)
-        _sift_pyramid(work.planes, plane, window, SIGNAL_LEVELS, rows, row + SIGNAL_MODES, pause)
-        combine(recipe.bin_terms, work.power, rows, axis * LONGEST_FRAME, row)
+        plane = axis * (window + GUARD)
+        _sift_pyramid(
+            work.planes, plane, recipe.sifted, SIGNAL_LEVELS, rows, row + SIGNAL_MODES, pause
+        )
+        combine(recipe.bin_terms, rows, work.power, axis * LONGEST_FRAME, row)
         combine(recipe.derived_terms, rows, rows, row, row)
-        take_logs(rows, row, recipe.measures)
-        combine(recipe.feature_terms, rows, features, row, axis * recipe.axis_features)
+        take_logs(rows, SPARE, row, recipe.measures)
+        combine(recipe.feature_terms, features, rows, row, axis * recipe.axis_features)
 
 
 @micropython.native
@@ -171,7 +184,7 @@ def _note_condition(
     # Everything here stays below 2 ** 30, past which MicroPython would allocate.
     roots = work.roots
     roots[0] = rows[row + SQUARES] * 16
-    take_roots(roots, 0, 1)
+    take_roots(SPARE, SPARE, roots, 0, 1)
     scaled_rms = roots[0]
     gain = rows[row + GAIN]
     rms = (scaled_rms << 14) // gain * 16 + (scaled_rms << 14) % gain // (gain // 16 + 1)
@@ -188,17 +201,19 @@ def _measure_series(recipe: Recipe, work: Workspace, row: int) -> None:
     """Measure the slow series and the envelope that `normalise` left."""
     rows = work.rows
     spare = work.spare
+    bins = work.bins
     count = recipe.window // recipe.block
     for which in range(2):
         first = which * SERIES_SIZE
         record = row + SLOW + which * RECORD_SIZE
-        survey(work.series, first, 1, count, rows, record)
-        normalise(work.series, spare, first, 1, count, 0, count, work.bins, rows, record)
-        load_frames(work.bins, spare, recipe.series_taper, 0, LONGEST_FRAME, 0, 0)
-        transform(work.bins, recipe.twiddles, 0, LONGEST_FRAME)
-        clear(work.power, LONGEST_FRAME)
-        add_power(work.bins, work.power, _SERIES_SHIFT, 0, 0, LONGEST_FRAME)
-        combine(recipe.envelope_terms if which else recipe.slow_terms, work.power, rows, 0, row)
+        survey(work.series, SPARE, first, 1, count, rows, record)
+        # The series of a series are not wanted, so they go where `separate` will overwrite them.
+        normalise(work.series, SPARE, spare, first, 1, count, 0, count, work.power, rows, record)
+        load_frame(spare, recipe.series_taper, 0, bins, which, LONGEST_FRAME)
+    transform(bins, SPARE, recipe.twiddles, 0, LONGEST_FRAME)
+    add_power(bins, SPARE, work.power, _SERIES_SHIFT, 0, 0, LONGEST_FRAME)
+    separate(recipe.series_places, SPARE, bins, work.power)
+    combine(recipe.series_terms, rows, work.power, 0, row)
     _sift_pyramid(spare, 0, count, ENVELOPE_LEVELS, rows, row + ENVELOPE_MODES, None)
 
 
@@ -223,19 +238,22 @@ def _measure_spectra(recipe: Recipe, work: Workspace, pause: "Pause") -> None:
     pairs = axes * (axes - 1) // 2
     clear(work.cross, pairs * 2 * LONGEST_FRAME)
 
+    taper = recipe.frame_taper
+    twiddles = recipe.twiddles
+    stride = 2 * LONGEST_FRAME
     gaps = 2 * recipe.frame_pairs - 1
     for index in range(0, gaps, 2):
         first = index * (window - frame) // gaps
         second = (index + 1) * (window - frame) // gaps
         for axis in range(axes):
-            at = axis * 2 * LONGEST_FRAME
-            plane = axis * (window + SPARE)
-            load_frames(bins, planes, recipe.frame_taper, at, frame, plane + first, plane + second)
-            transform(bins, recipe.twiddles, at, frame)
-            add_power(bins, power, shifts[axis], at, axis * LONGEST_FRAME, frame)
+            at = axis * stride
+            plane = axis * (window + GUARD)
+            load_frame(planes, taper, plane + first, bins, at, frame)
+            load_frame(planes, taper, plane + second, bins, at + 1, frame)
+            transform(bins, SPARE, twiddles, at, frame)
+            add_power(bins, SPARE, power, shifts[axis], at, at >> 1, frame)
         for axis in range(pairs):
-            following = (axis + 1) % axes * 2 * LONGEST_FRAME
-            add_cross(bins, bins, work.cross, axis * 2 * LONGEST_FRAME, following, frame)
+            add_cross(bins, bins, work.cross, axis * stride, (axis + 1) % axes * stride, frame)
         give_way(pause)
 
 
@@ -248,11 +266,11 @@ def _find_coherences(recipe: Recipe, work: Workspace, features: "Any") -> None:
         return
     clear(work.roots, 4 * bands)
     for axis in range(axes):
-        combine(recipe.band_terms, work.power, work.roots, axis * LONGEST_FRAME, axis * bands)
-    take_roots(work.roots, 0, axes * bands)
+        combine(recipe.band_terms, work.roots, work.power, axis * LONGEST_FRAME, axis * bands)
+    take_roots(SPARE, SPARE, work.roots, 0, axes * bands)
     for axis in range(axes * (axes - 1) // 2):
         at = axes * recipe.axis_features + 2 * axis * bands
-        combine(recipe.cross_terms, work.cross, features, axis * 2 * LONGEST_FRAME, at)
+        combine(recipe.cross_terms, features, work.cross, axis * 2 * LONGEST_FRAME, at)
         divide_by_roots(features, work.roots, at, axis * bands, (axis + 1) % axes * bands, bands)
 
 
@@ -262,9 +280,9 @@ def _sift_pyramid(
 ) -> None:
     for level in range(levels):
         give_way(pause)
-        count = keep_extrema(plane, at, count)
+        count = keep_extrema(plane, plane, at, count)
         give_way(pause)
-        count = sift(plane, at, count, rows, record + level * MODE_SIZE)
+        count = sift(plane, SPARE, at, count, rows, record + level * MODE_SIZE)
         if count < 3:
             break
     give_way(pause)

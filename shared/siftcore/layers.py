@@ -8,6 +8,7 @@ from siftcore.compilers import const, micropython, ptr16, ptr32, uint
 
 STANDARD_LIMIT = const(2047)
 STANDARD_SHIFT = const(10)
+_HALF = const(1 << (STANDARD_SHIFT - 1))
 CURVE_SEGMENTS = const(256)
 DISTANCE_SHIFT = const(4)
 UNRIVALLED = const(0x1FFFFFFF)
@@ -20,13 +21,12 @@ def standardise(entry: ptr16, source: ptr32, target: ptr32, count: int):
     source = ptr32(uint(source))
     target = ptr32(uint(target))
     end = uint(source) + 4 * count
-    sign = 0x8000
-    limit = STANDARD_LIMIT
-    half = 1 << (STANDARD_SHIFT - 1)
     while uint(source) < end:
-        value = ((source[0] + sign - entry[0]) * entry[1] + half) >> STANDARD_SHIFT
-        if (limit - value) | (limit + value) < 0:
-            value = limit * (value >> 31 | 1)
+        value = ((source[0] + 0x8000 - entry[0]) * entry[1] + _HALF) >> STANDARD_SHIFT
+        if value > STANDARD_LIMIT:
+            value = STANDARD_LIMIT
+        elif value + STANDARD_LIMIT < 0:
+            value = -STANDARD_LIMIT
         target[0] = value
         entry = ptr16(uint(entry) + 4)
         source = ptr32(uint(source) + 4)
@@ -42,7 +42,6 @@ def weigh(weight: ptr16, value: ptr32, target: ptr32, at: int):
     weight = ptr16(uint(weight) + 12)
     values = uint(value)
     target = ptr32(uint(target) + 4 * at)
-    sign = 0x8000
     for row in range(header[0]):
         total = ptr32(uint(weight))[0]
         weight = ptr16(uint(weight) + 4)
@@ -51,11 +50,12 @@ def weigh(weight: ptr16, value: ptr32, target: ptr32, at: int):
             end = uint(value) + 4 * weight[1]
             weight = ptr16(uint(weight) + 4)
             while uint(value) < end:
-                total += (
-                    (weight[0] - sign) * value[0]
-                    + (weight[1] - sign) * value[1]
-                    + (weight[2] - sign) * value[2]
-                    + (weight[3] - sign) * value[3]
+                total = (
+                    (weight[0] - 0x8000) * value[0]
+                    + (weight[1] - 0x8000) * value[1]
+                    + (weight[2] - 0x8000) * value[2]
+                    + (weight[3] - 0x8000) * value[3]
+                    + total
                 )
                 weight = ptr16(uint(weight) + 8)
                 value = ptr32(uint(value) + 16)
@@ -76,17 +76,19 @@ def measure_distances(centre: ptr16, value: ptr32, target: ptr32, at: int):
     values = uint(value)
     end = values + 4 * header[3]
     target = ptr32(uint(target) + 4 * at)
-    sign = 0x8000
     for row in range(header[0]):
         total = ptr32(uint(centre))[0]
         centre = ptr16(uint(centre) + 4)
         value = ptr32(values)
         while uint(value) < end:
-            a = value[0] + sign - centre[0]
-            b = value[1] + sign - centre[1]
-            c = value[2] + sign - centre[2]
-            d = value[3] + sign - centre[3]
-            total += (a * a + b * b + c * c + d * d) >> DISTANCE_SHIFT
+            gap = value[0] + 0x8000 - centre[0]
+            squares = gap * gap
+            gap = value[1] + 0x8000 - centre[1]
+            squares = gap * gap + squares
+            gap = value[2] + 0x8000 - centre[2]
+            squares = gap * gap + squares
+            gap = value[3] + 0x8000 - centre[3]
+            total = ((gap * gap + squares) >> DISTANCE_SHIFT) + total
             centre = ptr16(uint(centre) + 8)
             value = ptr32(uint(value) + 16)
         total >>= header[1]

@@ -25,28 +25,29 @@ SERIES_SIZE = const(132)
 
 
 @micropython.viper
-def survey(source: ptr16, first: int, stride: int, count: int, records: ptr32, at: int):
+def survey(source: ptr16, value: int, first: int, stride: int, count: int, records: ptr32, at: int):
     """Begin a signal's record with its total and its range."""
     source = ptr16(uint(source) + 2 * first)
     stride *= 2
     end = uint(source) + count * stride
-    sign = 0x8000
-    low = source[0] ^ sign
-    high = low
+    low = source[0] ^ 0x8000
+    span = 0
     total = 0
     while uint(source) < end:
-        value = source[0] ^ sign
-        total += value
-        if (value - low) | (high - value) < 0:
+        value = source[0] ^ 0x8000
+        total = value + total
+        # Below the range, the mask makes the difference huge, so one comparison does.
+        if (value - low) & 0x1FFFF > span:
             if value < low:
+                span += low - value
                 low = value
             else:
-                high = value
+                span = value - low
         source = ptr16(uint(source) + stride)
     records = ptr32(uint(records) + 4 * at)
     records[TOTAL] = total
     records[LOWEST] = low
-    records[HIGHEST] = high
+    records[HIGHEST] = low + span
 
 
 @micropython.viper
@@ -55,12 +56,11 @@ def count_at_rails(source: ptr16, first: int, stride: int, count: int, low: int,
     source = ptr16(uint(source) + 2 * first)
     stride *= 2
     end = uint(source) + count * stride
-    sign = 0x8000
-    low += sign + 1
-    high += sign - 1
+    low += 0x8001
+    high += 0x7FFF
     found = 0
     while uint(source) < end:
-        value = source[0] ^ sign
+        value = source[0] ^ 0x8000
         found -= ((value - low) | (high - value)) >> 31
         source = ptr16(uint(source) + stride)
     return found
@@ -69,6 +69,7 @@ def count_at_rails(source: ptr16, first: int, stride: int, count: int, low: int,
 @micropython.viper
 def normalise(
     source: ptr16,
+    value: int,
     plane: ptr16,
     first: int,
     stride: int,
@@ -104,34 +105,36 @@ def normalise(
     shift = 0
     while count > 16 << shift:
         shift += 1
-    sign = 0x8000
-    centre = CENTRE
     third = (3 << 14) // block
-    previous = ((source[0] ^ sign) * gain - offset) >> 16
+    previous = ((source[0] ^ 0x8000) * gain - offset) >> 16
     squares = 0
     fourths = 0
-    end = uint(plane) + 2 * count
-    while uint(plane) < end:
-        stop = uint(plane) + 2 * block
+    end = uint(source) + count * stride
+    block *= stride
+    while uint(source) < end:
+        stop = uint(source) + block
         if stop > end:
             stop = end
         total = 0
-        travel = 0
-        while uint(plane) < stop:
-            first = ((source[0] ^ sign) * gain - offset) >> 16
-            plane[0] = first + centre
-            total += first
-            step = first - previous
-            travel += step * (step >> 31 | 1)
-            previous = first
-            first *= first
-            squares += first >> shift
-            first >>= 13
-            fourths += first * first >> shift
-            source = ptr16(uint(source) + stride)
+        climb = 0
+        before = previous
+        while uint(source) < stop:
+            value = ((source[0] ^ 0x8000) * gain - offset) >> 16
+            plane[0] = value + CENTRE
             plane = ptr16(uint(plane) + 2)
+            total = value + total
+            if value > previous:
+                climb = value - previous + climb
+            previous = value
+            value *= value
+            squares = (value >> shift) + squares
+            value >>= 13
+            fourths = (value * value >> shift) + fourths
+            source = ptr16(uint(source) + stride)
+        # What it fell is what it climbed, less the height that it gained.
+        travel = 2 * climb + before - previous
         series[0] = total * third >> 14
-        series[SERIES_SIZE] = (travel * third >> 14) - sign
+        series[SERIES_SIZE] = (travel * third >> 14) - 0x8000
         series = ptr16(uint(series) + 2)
     records[SQUARES] = (squares // count << shift) + (squares % count << shift) // count
     records[FOURTHS] = (fourths // count << shift) + (fourths % count << shift) // count

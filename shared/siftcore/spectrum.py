@@ -1,11 +1,11 @@
 """Power and cross spectra of normalised planes, from FFTs of 32 or 128 points.
 
-Two real frames share one complex FFT. Nothing separates them afterwards, since only their sum is
-wanted: the power at k plus that at -k. Bins stay in the FFT's digit-reversed order, which the
-recipe undoes. No stage rescales: a tapered frame sums to under 2 ** 20, and twiddles have 11 bits.
+Two real frames share one complex FFT. Where only their sum is wanted, that is the power at k plus
+that at -k. Bins stay in the FFT's digit-reversed order, which the recipe undoes.
+No stage rescales: a tapered frame sums to under 2 ** 20, and twiddles have 11 bits.
 """
 
-from siftcore.compilers import const, micropython, ptr16, ptr32, uint
+from siftcore.compilers import const, micropython, ptr8, ptr16, ptr32, uint
 
 LONGEST_FRAME = const(128)
 TAPER_BITS = const(12)
@@ -14,100 +14,126 @@ _CENTRE = const(16384)
 
 
 @micropython.viper
-def load_frames(
-    bins: ptr32, plane: ptr16, taper: ptr16, bins_at: int, size: int, first: int, second: int
-):
-    """Taper the frames that start at `first` and `second` into real and imaginary parts."""
+def load_frame(plane: ptr16, taper: ptr16, first: int, bins: ptr32, at: int, size: int):
+    """Taper the frame that starts at `first` into every second value from `at` on."""
     taper = ptr16(uint(taper))
-    other = ptr16(uint(plane) + 2 * second)
     plane = ptr16(uint(plane) + 2 * first)
-    bins = ptr32(uint(bins) + 4 * bins_at)
-    end = uint(bins) + 8 * size
-    centre = _CENTRE
-    while uint(bins) < end:
-        bins[0] = (plane[0] - centre) * taper[0] >> TAPER_BITS
-        bins[1] = (other[0] - centre) * taper[0] >> TAPER_BITS
-        bins[2] = (plane[1] - centre) * taper[1] >> TAPER_BITS
-        bins[3] = (other[1] - centre) * taper[1] >> TAPER_BITS
-        bins = ptr32(uint(bins) + 16)
-        plane = ptr16(uint(plane) + 4)
-        other = ptr16(uint(other) + 4)
-        taper = ptr16(uint(taper) + 4)
+    bins = ptr32(uint(bins) + 4 * at)
+    end = uint(plane) + 2 * size
+    while uint(plane) < end:
+        bins[0] = (plane[0] - _CENTRE) * taper[0] >> TAPER_BITS
+        bins[2] = (plane[1] - _CENTRE) * taper[1] >> TAPER_BITS
+        bins[4] = (plane[2] - _CENTRE) * taper[2] >> TAPER_BITS
+        bins[6] = (plane[3] - _CENTRE) * taper[3] >> TAPER_BITS
+        bins = ptr32(uint(bins) + 32)
+        plane = ptr16(uint(plane) + 8)
+        taper = ptr16(uint(taper) + 8)
 
 
 @micropython.viper
-def transform(point: ptr32, twiddle: ptr32, at: int, size: int):
-    """All radix-4 stages of the FFT. A twiddle row holds the first three powers of its root."""
+def transform(point: ptr32, value: int, twiddles: ptr32, at: int, size: int):
+    """All radix-4 stages of the FFT.
+
+    A row of twiddles holds the first three powers of a root. Each is stored as its real part,
+    minus the sum of its parts, and their difference, so that a rotation takes three products.
+    """
     start = uint(point) + 4 * at
     end = start + 8 * size
-    twiddles = uint(twiddle)
-    at = 2 * size  # from here on, the bytes in a quarter of this stage's span
-    row_bytes = 24 * LONGEST_FRAME // size
-    while at > 8:
-        span = 4 * at
-        twiddle = ptr32(twiddles)
+    quarter = 2 * size  # the bytes in a quarter of this stage's span
+    row_bytes = 36 * LONGEST_FRAME // size
+    while quarter > 8:
+        row = ptr32(uint(twiddles))
         column = 0
-        while column < at:
-            first = start + column
-            while first < end:
-                point = ptr32(first)
+        while column < quarter:
+            point = ptr32(start + column)
+            while uint(point) < end:
+                first = point
                 a_re = point[0]
                 a_im = point[1]
-                point = ptr32(uint(point) + at)
+                point = ptr32(uint(point) + quarter)
                 b_re = point[0]
                 b_im = point[1]
-                point = ptr32(uint(point) + at)
-                c_re = a_re - point[0]
-                c_im = a_im - point[1]
-                a_re += point[0]
-                a_im += point[1]
-                point = ptr32(uint(point) + at)
-                d_re = b_re - point[0]
-                d_im = b_im - point[1]
-                b_re += point[0]
-                b_im += point[1]
-                real = c_re - d_im
-                imaginary = c_im + d_re
-                point[0] = (real * twiddle[4] - imaginary * twiddle[5]) >> TWIDDLE_BITS
-                point[1] = (real * twiddle[5] + imaginary * twiddle[4]) >> TWIDDLE_BITS
-                point = ptr32(uint(point) - at)
-                real = a_re - b_re
-                imaginary = a_im - b_im
-                point[0] = (real * twiddle[2] - imaginary * twiddle[3]) >> TWIDDLE_BITS
-                point[1] = (real * twiddle[3] + imaginary * twiddle[2]) >> TWIDDLE_BITS
-                point = ptr32(uint(point) - at)
-                real = c_re + d_im
-                imaginary = c_im - d_re
-                point[0] = (real * twiddle[0] - imaginary * twiddle[1]) >> TWIDDLE_BITS
-                point[1] = (real * twiddle[1] + imaginary * twiddle[0]) >> TWIDDLE_BITS
-                point = ptr32(first)
-                point[0] = a_re + b_re
-                point[1] = a_im + b_im
-                first += span
-            twiddle = ptr32(uint(twiddle) + row_bytes)
+                point = ptr32(uint(point) + quarter)
+                # c and d are taken the wrong way round here, which the signs below undo.
+                value = point[0]
+                c_re = value - a_re
+                a_re = value + a_re
+                value = point[1]
+                c_im = value - a_im
+                a_im = value + a_im
+                point = ptr32(uint(point) + quarter)
+                value = point[0]
+                d_re = value - b_re
+                b_re = value + b_re
+                value = point[1]
+                d_im = value - b_im
+                b_im = value + b_im
+                value = (d_im - c_re - c_im - d_re) * row[6]
+                point[0] = (value - (c_im + d_re) * row[7]) >> TWIDDLE_BITS
+                point[1] = ((d_im - c_re) * row[8] + value) >> TWIDDLE_BITS
+                point = ptr32(uint(point) - quarter)
+                value = (a_re - b_re + a_im - b_im) * row[3]
+                point[0] = ((a_im - b_im) * row[4] + value) >> TWIDDLE_BITS
+                point[1] = ((a_re - b_re) * row[5] + value) >> TWIDDLE_BITS
+                point = ptr32(uint(point) - quarter)
+                value = (d_re - c_im - c_re - d_im) * row[0]
+                point[0] = ((d_re - c_im) * row[1] + value) >> TWIDDLE_BITS
+                point[1] = (value - (c_re + d_im) * row[2]) >> TWIDDLE_BITS
+                first[0] = a_re + b_re
+                first[1] = a_im + b_im
+                point = ptr32(uint(point) + quarter + quarter + quarter)
+            row = ptr32(uint(row) + row_bytes)
             column += 8
-        at >>= 2
+        quarter >>= 2
         row_bytes <<= 2
 
 
 @micropython.viper
-def add_power(bins: ptr32, power: ptr32, shift: int, bins_at: int, at: int, size: int):
+def add_power(bins: ptr32, part: int, power: ptr32, shift: int, bins_at: int, at: int, size: int):
     """Finish the FFT with its radix-2 stage, scale the bins down and add up their power."""
     bins = ptr32(uint(bins) + 4 * bins_at)
     power = ptr32(uint(power) + 4 * at)
     end = uint(bins) + 8 * size
     while uint(bins) < end:
-        sum_re = (bins[0] + bins[2]) >> shift
-        sum_im = (bins[1] + bins[3]) >> shift
-        difference_re = (bins[0] - bins[2]) >> shift
-        difference_im = (bins[1] - bins[3]) >> shift
-        bins[0] = sum_re
-        bins[1] = sum_im
-        bins[2] = difference_re
-        bins[3] = difference_im
-        power[0] = sum_re * sum_re + sum_im * sum_im + power[0]
-        power[1] = difference_re * difference_re + difference_im * difference_im + power[1]
+        part = bins[0]
+        bins[0] = (part + bins[2]) >> shift
+        part = (part - bins[2]) >> shift
+        bins[2] = part
+        odd = part * part + power[1]
+        part = bins[1]
+        bins[1] = (part + bins[3]) >> shift
+        part = (part - bins[3]) >> shift
+        bins[3] = part
+        power[1] = part * part + odd
+        part = bins[0]
+        even = part * part + power[0]
+        part = bins[1]
+        power[0] = part * part + even
         bins = ptr32(uint(bins) + 16)
+        power = ptr32(uint(power) + 8)
+
+
+@micropython.viper
+def separate(places: ptr8, part: int, bins: ptr32, power: ptr32):
+    """The power of each of the two frames of a finished FFT, in natural order, side by side.
+
+    `places` says where k and -k lie, for each k below the Nyquist frequency.
+    """
+    places = ptr8(uint(places))
+    power = ptr32(uint(power))
+    end = uint(places) + LONGEST_FRAME
+    while uint(places) < end:
+        ahead = ptr32((places[0] << 3) + int(uint(bins)))
+        behind = ptr32((places[1] << 3) + int(uint(bins)))
+        part = ahead[0] + behind[0]
+        total = part * part
+        part = ahead[1] - behind[1]
+        power[0] = part * part + total
+        part = ahead[1] + behind[1]
+        total = part * part
+        part = ahead[0] - behind[0]
+        power[1] = part * part + total
+        places = ptr8(uint(places) + 2)
         power = ptr32(uint(power) + 8)
 
 

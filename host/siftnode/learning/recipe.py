@@ -24,6 +24,8 @@ MOST_SAMPLES = 16384
 SHORT_FRAME = 32
 FLOOR_SHIFT = 20
 """Bands are floored 60 dB below their total, above the FFT's rounding noise."""
+_SETTLED = 512
+"""The statistics of the fast modes settle within this many samples, or half a longer window."""
 SLOPE_POWERS = (0, 1, 2, 4, 6)
 """Dividing power by the frequency squared gives velocity, and by its fourth power displacement."""
 
@@ -65,6 +67,8 @@ def feature_set(
             names += [f"{one}{other} coherence {band[0]} {part}" for part in ("real", "imaginary")]
 
     roots = np.exp(-2j * np.pi * np.outer(range(LONGEST_FRAME // 4), (1, 2, 3)) / LONGEST_FRAME)
+    cos, sin = np.rint(np.array([roots.real, roots.imag]) * 2**TWIDDLE_BITS)
+    places = [_position(s * k, LONGEST_FRAME) for k in range(LONGEST_FRAME // 2) for s in (1, -1)]
     recipe = Recipe(
         window=window,
         axes=len(axes),
@@ -73,16 +77,17 @@ def feature_set(
         frame=frame,
         frame_pairs=max(2, -(-window // (2 * frame))),
         block=block,
+        sifted=min(window, max(window // 2, _SETTLED)),
         measures=axis.measures,
         axis_features=len(axis.features),
         bands=len(bands),
         size=-(-len(names) // 4) * 4,
-        twiddles=as_buffer(np.rint(roots.view(float) * 2**TWIDDLE_BITS).astype("<i4").tobytes()),
+        twiddles=as_buffer(np.stack([cos, -cos - sin, sin - cos], -1).astype("<i4").tobytes()),
         frame_taper=_taper(frame, frame),
         series_taper=_taper(window // block, LONGEST_FRAME),
         bin_terms=_table(axis.bin_terms),
-        slow_terms=_table(axis.slow_terms),
-        envelope_terms=_table(axis.envelope_terms),
+        series_places=as_buffer(bytes(places)),
+        series_terms=_table(axis.series_terms),
         derived_terms=_table(axis.derived_terms),
         feature_terms=_table(
             [
@@ -119,16 +124,22 @@ class _AxisFeatures:
         )
 
         bins = [range(bin_, bin_ + 1) for bin_ in range(1, frame // 2 + 1)]
-        self.bin_terms, _ = self._add_bands("spectrum", bins, frame, None)
+        self.bin_terms = _band_terms(self._add_bands("spectrum", bins, None), bins, frame)
 
         slow, envelope = layout.SLOW, layout.ENVELOPE
         bands = _bands(LONGEST_FRAME, per_octave=2)
         slow_scale = {slow + GAIN: -2, SQUARES: -1}
-        self.slow_terms, slots = self._add_bands("slow band", bands, LONGEST_FRAME, slow_scale)
-        self._add_slopes(slots, bands, slow_scale)
+        slow_slots = self._add_bands("slow band", bands, slow_scale)
+        self._add_slopes(slow_slots, bands, slow_scale)
         # Bands of the envelope's own spectrum hold the rates at which impacts repeat.
         depth = {envelope + GAIN: -2, envelope + TOTAL: -2}
-        self.envelope_terms, _ = self._add_bands("envelope band", bands, LONGEST_FRAME, depth)
+        envelope_slots = self._add_bands("envelope band", bands, depth)
+        self.series_terms = [
+            (slot, 2 * bin_ + which, 0, 1)
+            for which, slots in enumerate((slow_slots, envelope_slots))
+            for slot, band in zip(slots, bands, strict=True)
+            for bin_ in band
+        ]
         self.measures = next(self._free)
         assert self.measures <= layout.ROW_SIZE
 
@@ -158,17 +169,15 @@ class _AxisFeatures:
                 f"{name} {level + 1} spread": {squares: 1, swings: 2, total: -2},
             }
 
-    def _add_bands(
-        self, name: str, bands: list[range], frame: int, scale: Product | None
-    ) -> tuple[list[Term], list[int]]:
-        """Add each band's power, times `scale` or else as a share of the total."""
+    def _add_bands(self, name: str, bands: list[range], scale: Product | None) -> list[int]:
+        """Add each band's power, times `scale` or else as a share. Returns their measures."""
         total = next(self._free)
         slots = [next(self._free) for _ in bands]
         self.derived_terms += [(total, slot, 0, 1) for slot in slots]
         self.derived_terms += [(slot, total, FLOOR_SHIFT, 1) for slot in slots]
         for slot, band in zip(slots, bands, strict=True):
             self.features[f"{name} {band[0]}"] = {slot: 1, **(scale or {total: -1})}
-        return _band_terms(slots, bands, frame), slots
+        return slots
 
     def _add_slopes(self, slots: list[int], bands: list[range], scale: Product) -> None:
         """How the slow power falls when integrated: its frequency, whatever the shaft's speed."""

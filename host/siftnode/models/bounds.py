@@ -27,6 +27,7 @@ def check_bounds(file: ModelFile) -> None:
         and recipe.frame in (32, LONGEST_FRAME)
         and 1 <= recipe.frame_pairs <= recipe.window // recipe.frame
         and recipe.block == -(-recipe.window // LONGEST_FRAME)
+        and 1 <= recipe.sifted <= recipe.window
         and FIRST_FREE <= recipe.measures <= ROW_SIZE
         and 1 <= recipe.bands <= LONGEST_FRAME
         and recipe.axes * recipe.axis_features + coherences <= recipe.size <= _MOST_ROWS
@@ -37,14 +38,14 @@ def check_bounds(file: ModelFile) -> None:
         and 1 <= classifier.classes == len(file.labels)
         and 1 <= classifier.outputs == outputs <= _MOST_ROWS
         and 0 <= classifier.margin_shift < 32
-        and len(recipe.twiddles) == 6 * LONGEST_FRAME
+        and len(recipe.twiddles) == 9 * LONGEST_FRAME
         and len(recipe.frame_taper) == 2 * recipe.frame
         and len(recipe.series_taper) == 2 * LONGEST_FRAME
         and len(classifier.scaling) == 4 * classifier.features
         and len(classifier.activation) == len(classifier.calibration) == 2 * CURVE_SEGMENTS + 2
         and _terms_fit(recipe.bin_terms, ROW_SIZE, LONGEST_FRAME)
-        and _terms_fit(recipe.slow_terms, ROW_SIZE, LONGEST_FRAME)
-        and _terms_fit(recipe.envelope_terms, ROW_SIZE, LONGEST_FRAME)
+        and len(recipe.series_places) == LONGEST_FRAME > recipe.series_places.max()
+        and _terms_fit(recipe.series_terms, ROW_SIZE, LONGEST_FRAME)
         and _terms_fit(recipe.derived_terms, ROW_SIZE, ROW_SIZE)
         and _terms_fit(recipe.feature_terms, recipe.axis_features, ROW_SIZE)
         and _terms_fit(recipe.band_terms, recipe.bands, LONGEST_FRAME)
