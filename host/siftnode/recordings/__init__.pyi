@@ -1,0 +1,10 @@
+from .channels import Channel as Channel
+from .choosing import choose_signal as choose_signal
+from .conversion import read_counts as read_counts
+from .conversion import read_windows as read_windows
+from .datasets import Entry as Entry
+from .datasets import read_dataset as read_dataset
+from .inspection import inspect as inspect
+from .options import ReadOptions as ReadOptions
+from .reading import Recording as Recording
+from .reading import read as read

@@ -1,0 +1,185 @@
+"""Turning a recording into the counts that a model's sensor would have delivered."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import chain, groupby
+from operator import attrgetter
+
+import numba
+import numpy as np
+
+from siftnode.errors import SiftnodeError
+from siftnode.files import PathLike
+from siftnode.recordings.channels import match_axes
+from siftnode.recordings.clipping import Clipping
+from siftnode.recordings.options import ReadOptions
+from siftnode.recordings.resampling import Resampler
+from siftnode.recordings.stream import Stream, open_stream, same_rate
+from siftnode.recordings.table import check_fits_memory
+from siftnode.sensors import undecimated
+from siftnode.signals import Signal
+
+_NARROW = 0.4
+"""Below this share of its rate, a sensor's bandwidth is less than any recording has anyway."""
+
+
+def known_rate(stream: Stream) -> float:
+    if stream.rate is None:
+        raise SiftnodeError("its sample rate is unknown: give --rate, or a rate in the manifest")
+    return stream.rate
+
+
+class Conversion:
+    """How one recording becomes a `Signal`. It refuses a recording that cannot."""
+
+    def __init__(self, stream: Stream, signal: Signal, before_decimation: bool = False) -> None:
+        self._stream = stream
+        self._order = match_axes(stream.channels, signal.axes, stream.by_user)
+        self._rate = known_rate(stream)
+        if self._rate < signal.rate and not same_rate(self._rate, signal.rate):
+            raise SiftnodeError(
+                f"its rate of {self._rate:g} Hz is too slow for a model at {signal.rate:g} Hz: "
+                f"record faster, or train with --resample {self._rate:g}"
+            )
+        per_g = [stream.channels[index].counts_per_g for index in self._order]
+        if signal.in_g and not all(per_g):
+            raise SiftnodeError(
+                "its unit of acceleration is unknown, and the model works in g: "
+                "give --unit or --counts-per-g"
+            )
+        if not signal.in_g and any(per_g):
+            raise SiftnodeError(
+                "its scale in g is known, but that of the model's recordings was not, so the two "
+                "cannot be compared: train again with --unit or --counts-per-g"
+            )
+        self.gains = np.array([signal.scale / (number or 1) for number in per_g])
+        """Counts per unit of the file, for each axis."""
+        self._signal, self._decimation = undecimated(signal), signal.decimation
+        if before_decimation:
+            self._decimation = 1
+        elif signal.decimation > 1 and same_rate(self._rate, signal.rate):
+            # It has been through a decimator, which fills in the sensor's steps.
+            self._signal, self._decimation = replace(signal, step=1), 1
+
+    def _stretches(self) -> Iterator[tuple[Iterator[np.ndarray], Clipping]]:
+        pieces = self._stream.pieces(self._order)
+        first = next(pieces)
+        resample = self._resampler(first.samples)
+        for _, stretch in groupby(chain([first], pieces), attrgetter("stretch")):
+            clipping = Clipping(self._stream.rails, resample.up / resample.down if resample else 1)
+            samples = clipping.watch(piece.samples for piece in stretch)
+            yield (resample(samples) if resample else samples), clipping
+
+    def _resampler(self, head: np.ndarray) -> Resampler | None:
+        signal = self._signal
+        if not same_rate(self._rate, signal.rate):
+            return Resampler(self._rate, signal.rate, signal.bandwidth)
+        is_narrow = signal.bandwidth and signal.bandwidth < _NARROW * signal.rate
+        if is_narrow and not _in_whole_counts(head * self.gains):
+            return Resampler(signal.rate, signal.rate, signal.bandwidth)
+        return None
+
+    def filtered(self) -> Iterator[np.ndarray]:
+        """All the samples in pieces, at the signal's rate but still in the file's units."""
+        return chain.from_iterable(pieces for pieces, _ in self._stretches())
+
+    def counts(self, window: int) -> Iterator[np.ndarray]:
+        """The counts in whole numbers of windows. A shorter piece is the end of a stretch."""
+        factor, rails = self._decimation, self._signal.rails
+        raw_window = window * factor
+        for pieces, clipping in self._stretches():
+            counts = _in_windows(map(self._quantised, pieces), raw_window)
+            counts = (clipping.mark(batch, raw_window, rails) for batch in counts)
+            yield from _in_windows(self._decimated(counts), window) if factor > 1 else counts
+
+    def _quantised(self, samples: np.ndarray) -> np.ndarray:
+        counts = np.empty(samples.shape, np.int16)
+        _quantise(samples, self.gains, self._signal.step, *self._signal.rails, counts)
+        return counts
+
+    def _decimated(self, pieces: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+        """Run the node's own filter."""
+        from siftcore.decimation import Decimator
+
+        axes = len(self._order)
+        decimator = Decimator(self._decimation, axes, self._signal.rails)
+        for piece in pieces:
+            target = np.empty((len(piece) // self._decimation + 1, axes), np.int16)
+            yield target[: decimator.run(piece.ravel(), len(piece), target.ravel())]
+
+
+def _in_whole_counts(counts: np.ndarray) -> bool:
+    """Whether these samples came from the sensor itself, at this range or a narrower one."""
+    finest = counts[:4096, :, None] * (1, 2, 4, 8)
+    return bool((np.abs(finest - finest.round()).max(axis=(0, 1)) < 0.1).any())
+
+
+@numba.njit(cache=True, nogil=True)
+def _quantise(
+    samples: np.ndarray, gains: np.ndarray, step: int, low: int, high: int, counts: np.ndarray
+) -> None:
+    for axis in range(len(gains)):
+        gain = gains[axis] / step
+        for row in range(len(samples)):
+            # Halves are common, and must round the same way whatever unit they were written in.
+            count = np.floor(samples[row, axis] * gain + 0.51) * step
+            counts[row, axis] = min(max(count, low), high)
+
+
+def _in_windows(pieces: Iterable[np.ndarray], window: int) -> Iterator[np.ndarray]:
+    """Regroup pieces into whole numbers of windows, and last of all the remainder."""
+    held: list[np.ndarray] = []
+    for piece in pieces:
+        held.append(piece)
+        if whole := sum(map(len, held)) // window * window:
+            joined = np.concatenate(held)
+            held = [joined[whole:]]
+            yield joined[:whole]
+    if sum(map(len, held)):
+        yield np.concatenate(held)
+
+
+def read_windows(
+    path: PathLike, options: ReadOptions, signal: Signal, window: int
+) -> Iterator[np.ndarray]:
+    """Consecutive windows, none across a gap, in int16 batches of shape (windows, window, axes).
+
+    A recording without a single whole window is refused.
+    """
+    longest = 0
+    with open_stream(path, options) as stream:
+        for counts in Conversion(stream, signal).counts(window):
+            longest = max(longest, len(counts))
+            if len(counts) >= window:
+                yield counts.reshape(-1, window, len(signal.axes))
+        if longest < window:
+            raise SiftnodeError(
+                f"it is too short: a window is {window} samples at {signal.rate:g} Hz, and its "
+                f"longest stretch without a gap has {longest}: "
+                "record for longer, or train with a smaller --window"
+            )
+        stream.report(path)
+
+
+def read_counts(
+    path: PathLike,
+    options: ReadOptions,
+    signal: Signal,
+    *,
+    window: int = 1024,
+    before_decimation: bool = False,
+) -> np.ndarray:
+    """The whole recording as int16 of shape (samples, axes), its stretches end to end.
+
+    The file's own clipping is judged per `window`. With `before_decimation` these are the samples
+    that the sensor hands to the node, not those that the node analyses.
+    """
+    parts, values = [np.empty((0, len(signal.axes)), np.int16)], 0
+    with open_stream(path, options) as stream:
+        conversion = Conversion(stream, signal, before_decimation)
+        for counts in conversion.counts(window * (signal.decimation if before_decimation else 1)):
+            values += counts.size
+            check_fits_memory(values)
+            parts.append(counts)
+        stream.report(path)
+    return np.concatenate(parts)

@@ -1,0 +1,45 @@
+"""Excel workbooks, through openpyxl. Each sheet is then laid out as delimited text is."""
+
+import csv
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from siftnode.errors import import_extra
+from siftnode.recordings.formats.text import table_of_text
+from siftnode.recordings.table import NoTableError, Table
+
+
+@contextmanager
+def load(path: Path) -> Iterator[list[Table]]:
+    openpyxl = import_extra("openpyxl", "formats", "reading xlsx")
+    tables = []
+    # It warns of the styles and extensions that it cannot keep.
+    with (
+        path.open("rb") as file,
+        warnings.catch_warnings(action="ignore"),
+        closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as book,
+    ):
+        for sheet in book.worksheets:
+            with suppress(NoTableError):
+                table = table_of_text(_as_text(sheet))
+                table.columns = [replace(column, group=sheet.title) for column in table.columns]
+                tables.append(table)
+    yield tables
+
+
+def _as_text(sheet: Any) -> io.StringIO:
+    # Programs other than Excel often state a wrong size.
+    sheet.reset_dimensions()
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter="\t", lineterminator="\n")
+    for row in sheet.iter_rows(values_only=True):
+        cells = [" ".join(cell.split()) if isinstance(cell, str) else cell for cell in row]
+        # A lone cell is a whole cell, whatever spaces are in it.
+        writer.writerow([*cells, None])
+    text.seek(0)
+    return text

@@ -1,0 +1,52 @@
+"""A whole recording in memory."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+
+import numpy as np
+
+from siftnode.files import PathLike
+from siftnode.recordings.channels import Channel
+from siftnode.recordings.options import ReadOptions
+from siftnode.recordings.stream import open_stream
+from siftnode.recordings.table import check_fits_memory
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    samples: np.ndarray
+    """Float64, a row per sample and a column per channel, in the file's own units."""
+    rate: float | None
+    channels: tuple[Channel, ...]
+    stretches: tuple[slice, ...]
+    """The runs of `samples` between gaps."""
+    missing: int
+    """The rows that were left out for lack of a value. Each leaves a gap."""
+
+
+def read(
+    path: PathLike,
+    *,
+    rate: float | None = None,
+    unit: str | None = None,
+    counts_per_g: float | None = None,
+    channels: str | Sequence[str | int] | None = None,
+) -> Recording:
+    """Read the acceleration in a file of any supported format.
+
+    The keywords say what the file does not: see `ReadOptions`.
+    """
+    parts = []
+    lengths: dict[int, int] = {}
+    values = 0
+    with open_stream(path, ReadOptions(rate, unit, counts_per_g, channels)) as stream:
+        for stretch, samples in stream.pieces():
+            values += samples.size
+            check_fits_memory(values)
+            lengths[stretch] = lengths.get(stretch, 0) + len(samples)
+            parts.append(samples)
+        stream.report(path)
+    edges = accumulate(lengths.values(), initial=0)
+    stretches = tuple(slice(start, stop) for start, stop in pairwise(edges))
+    return Recording(np.concatenate(parts), stream.rate, stream.channels, stretches, stream.missing)

@@ -1,0 +1,54 @@
+import subprocess
+import sys
+
+import matplotlib.image
+import numpy as np
+import pytest
+import scipy.stats
+
+from siftnode.recordings.plots import amplitude_spectrum, envelope_spectrum
+from tests.recordings.writers import save, shaking
+
+
+def test_statistics_of_a_long_recording_with_an_offset(cli, tmp_path):
+    values = np.random.default_rng(0).laplace(0, 1, 600_000) + np.linspace(1e6, 1e6 + 3, 600_000)
+    np.save(tmp_path / "a.npy", np.column_stack([values, np.full(len(values), 0.1)]))
+    (found,) = cli("inspect", tmp_path / "a.npy", "--rate", 1000, "--unit", "mg", "--json").objects
+    live, stuck = found["channels"]
+    peak = np.abs(values - values.mean()).max()
+    assert (found["seconds"], live["unit"], live["first"]) == (600, "mg", values[0])
+    assert [live[key] for key in ("rms", "peak", "crest", "kurtosis")] == pytest.approx(
+        [values.std(), peak, peak / values.std(), scipy.stats.kurtosis(values, fisher=False)]
+    )
+    assert (stuck["rms"], stuck["crest"], stuck["kurtosis"]) == (0, None, None)
+
+
+def test_the_screen_says_what_is_unknown_and_headings_stay_text(cli, tmp_path):
+    heading = "\x1b[b]$\\a$x"
+    np.savetxt(tmp_path / "a.csv", shaking()[:, :2], delimiter=",", header=f"{heading},temp")
+    shown = cli("inspect", tmp_path / "a.csv", "--plot", tmp_path / "a.svg").out
+    assert "\x1b" not in shown
+    for words in ("[b]", "--rate", "--unit", "Not taken for acceleration: temp"):
+        assert words in shown
+
+
+def test_plot(cli, tmp_path):
+    path, _ = save(tmp_path, "american.csv", shaking())
+    assert cli("inspect", path, "--plot", tmp_path / "a.png").status == 0
+    assert matplotlib.image.imread(tmp_path / "a.png").std() > 0.05
+    assert ".png" in cli("inspect", path, "--plot", path).failure
+
+
+def test_the_spectra_find_a_tone_and_the_pace_of_impacts():
+    time = np.arange(20000) / 10000
+    ringing = np.sin(2 * np.pi * 3000 * time) * np.exp(-800 * (time % (1 / 87)))
+    values = 1 + 2 * np.sin(2 * np.pi * 25 * time) + ringing
+    frequencies, amplitudes = amplitude_spectrum(values, 10000)
+    assert (frequencies[amplitudes.argmax()], amplitudes.max()) == pytest.approx((25, 2), rel=0.01)
+    frequencies, amplitudes = envelope_spectrum(values, 10000)
+    assert frequencies[amplitudes.argmax()] == 87
+
+
+def test_the_options_import_nothing_heavy():
+    code = "import sys, siftnode.cli.commands.inspect; sys.exit('numpy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
