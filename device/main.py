@@ -2,6 +2,7 @@
 
 import gc
 import json
+import os
 import select
 import sys
 import time
@@ -121,7 +122,8 @@ def load_model(folder: str, settings: dict) -> "ModelFile | None":
     if settings["signal"]:
         return None
     with open(folder + "/model", "rb") as model:
-        return ModelFile(model.read())
+        # Without a size, reading grows its buffer in small steps and breaks up the heap.
+        return ModelFile(model.read(os.stat(folder + "/model")[6]))
 
 
 def _report_crash(board: MachineBoard, error: Exception) -> None:
@@ -144,6 +146,8 @@ def _run(board: MachineBoard, folder: str) -> None:
         settings = load_settings(folder)
         board.use_alarm_pin(settings["alarm_pin"])
         node = Node(board, settings, load_model(folder, settings))
+        # Call frames that come and go would count towards the threshold set for loading.
+        gc.threshold(-1)
         node.start()
         while True:
             node.step()

@@ -2,6 +2,7 @@
 
 from siftcore.compilers import const
 from siftfw.driver import Driver
+from siftfw.native import micropython
 from siftfw.sinks import COUNTER_MASK, Blocks, Windows
 
 # A fault is a state and its detail.
@@ -12,7 +13,6 @@ OVERRUNNING = (b"stuck", b"its FIFO overruns before any window is whole")
 _RETRY_US = const(1_000_000)
 _SILENCE_US = const(250_000)
 _LONGEST_INTERVAL_US = const(20_000)
-_REACTION_US = const(250)  # from reading the level to reading the first frame, generously
 _HOPELESS_OVERRUNS = const(10)
 _MEASURING_US = const(1_000_000)
 _MEASURING_FRAMES = const(1000)
@@ -23,32 +23,34 @@ class Acquisition:
 
     def __init__(self, sensor: Driver, rate: float, range_g: "int | None", sink: Windows) -> None:
         self._sensor, self._rate, self._range_g = sensor, rate, range_g
-        self._now, self._difference = sensor.clock.ticks_us, sensor.clock.ticks_diff
+        self._now = now = sensor.clock.ticks_us
+        self._difference = difference = sensor.clock.ticks_diff
         self.sink: Windows | Blocks = sink
-        self._interval_us = min(int(sensor.FIFO_FRAMES * 250_000 / rate), _LONGEST_INTERVAL_US)
-        # A FIFO this full could overrun before its first frame is read.
-        self._full = sensor.FIFO_FRAMES - 1 - int(rate * _REACTION_US / 1e6)
+        self.fifo_us = int(min(sensor.FIFO_FRAMES / rate, 1) * 1e6)
+        self._interval_us = interval = min(self.fifo_us * 2 // 5, _LONGEST_INTERVAL_US)
+        self._depth, self._shortest_frame_us = sensor.FIFO_FRAMES, max(int(950_000 / rate), 1)
         self.fault: tuple | None = None
         self.lost = 0
         self.busy_us = 0
-        """Time spent in `poll`. Its reader sets it back."""
+        """Time that `poll` has spent draining. Its reader sets it back."""
         self.measured_frames = self.measured_us = 0
         """The sensor made this many frames in this time."""
         self._running = False
         self._overruns = self._backlog = self._span_frames = self._span_us = 0
-        self._polled_at = self._counted_at = self._heard_at = self._now()
+        self._polled_at = self._started_at = self._counted_at = self._heard_at = now()
 
-    def poll(self) -> None:
-        waited = self._difference(self._now(), self._polled_at)
-        if self._running:
-            if waited >= self._interval_us:
+        @micropython.native
+        def poll() -> None:
+            started = now()
+            if difference(started, self._polled_at) >= interval:
                 self.drain()
-        elif waited >= _RETRY_US:
-            self.start()
+                self.busy_us = (self.busy_us + difference(now(), started)) & COUNTER_MASK
+
+        self.poll = poll
 
     def start(self) -> None:
         """Set the sensor up afresh."""
-        self._polled_at = self._now()
+        self._started_at = self._now()
         try:
             self._check_identity()
             self._sensor.start(self._rate, self._range_g)
@@ -65,58 +67,70 @@ class Acquisition:
         self.sink = sink
         self._overruns = 0
 
-    def idle_ms(self, now: int) -> int:
-        """How long `poll` can be left alone."""
-        interval = self._interval_us if self._running else _LONGEST_INTERVAL_US
-        waited = self._difference(now, self._polled_at) if self._running else 0
-        return max(interval - waited + 999, 0) // 1000
+    def wait(self, span_us: int) -> int:
+        """Sleep and drain for about this long, or until the sink is full. Returns time slept."""
+        now, difference, sleep = self._now, self._difference, self._sensor.clock.sleep_ms
+        sink, interval, slept = self.sink, self._interval_us, 0
+        for _ in range(span_us // interval + 1):
+            before = now()
+            due_us = interval - difference(before, self._polled_at)
+            sleep(max(min(due_us + 500, span_us), 0) // 1000)
+            slept += difference(now(), before)
+            self.drain()
+            if not sink.room:
+                break
+        return slept
 
     def drain(self) -> None:
+        self._polled_at = now = self._now()
         if not self._running:
+            if self._difference(now, self._started_at) >= _RETRY_US:
+                self.start()
             return
-        self._polled_at = started = self._now()
         try:
-            if self.sink.room:
-                self._drain(started)
+            self._drain(now)
         except OSError:
             self._stop(MISSING)
-        self.busy_us = (self.busy_us + self._difference(self._now(), started)) & COUNTER_MASK
 
+    @micropython.native
     def _drain(self, now: int) -> None:
         sensor, sink = self._sensor, self.sink
+        room, burst, depth = sink.room, sensor.burst, self._depth
+        if not room:
+            return
         level = sensor.level()
-        if level >= self._full:
+        if level >= depth:
             self._recover()
             return
-        self._count(level, now)
+        self._span_frames += level - self._backlog
+        self._span_us = span_us = self._span_us + self._difference(now, self._counted_at)
+        self._counted_at = now
+        if span_us >= _MEASURING_US and self._span_frames >= _MEASURING_FRAMES:
+            self.measured_frames, self.measured_us = self._span_frames, span_us
+            self._span_frames = self._span_us = 0
+        self._backlog = level
         if not level:
             self._check_identity()
             if self._difference(now, self._heard_at) > _SILENCE_US:
                 self._stop(SILENT)
             return
         self._heard_at = now
-        while self._backlog and sink.room:
-            count = min(self._backlog, sink.room, sensor.burst)
-            in_step = sensor.read(count)
+        while level and room:
+            count = level if level < room else room
+            count = count if count < burst else burst
             # An SPI bus reads on happily when the sensor has gone.
-            self._check_identity()
-            if not in_step:
+            whole = sensor.read(count) and sensor.answers()
+            # Had we been held up since reading the level, the FIFO could have overrun unseen.
+            made = self._difference(self._now(), now) // self._shortest_frame_us
+            if not whole or level + made >= depth:
                 self._recover()
                 return
-            if count == sink.room:
+            if count == room:
                 self._overruns = 0
-            sink.take(count)
-            self._backlog -= count
-        if self._overruns < _HOPELESS_OVERRUNS:
+            room = sink.take(count)
+            self._backlog = level = level - count
+        if self.fault and self._overruns < _HOPELESS_OVERRUNS:
             self.fault = None
-
-    def _count(self, level: int, now: int) -> None:
-        self._span_frames += level - self._backlog
-        self._span_us += self._difference(now, self._counted_at)
-        self._backlog, self._counted_at = level, now
-        if self._span_us >= _MEASURING_US and self._span_frames >= _MEASURING_FRAMES:
-            self.measured_frames, self.measured_us = self._span_frames, self._span_us
-            self._span_frames = self._span_us = 0
 
     def _recover(self) -> None:
         """A FIFO does not say how much it dropped, so that is reckoned from the time."""

@@ -23,14 +23,13 @@ def find_sensor(board: Board, candidates: list) -> "int | None":
     return None
 
 
-def sensor_fault(node: Node, board: Board) -> "str | None":
+def sensor_fault(node: Node) -> "str | None":
     """Sample for a moment. What is wrong with the sensor, if anything."""
     acquisition, windows = node.acquisition, node.windows
     acquisition.start()
     room = windows.room
     while windows.room == room and not acquisition.fault:
-        board.clock.sleep_ms(1)
-        acquisition.poll()
+        acquisition.wait(1000)
     return acquisition.fault[1].decode() if acquisition.fault else None
 
 

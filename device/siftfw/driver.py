@@ -6,7 +6,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_LONGEST_BURST = const(128)
+_LONGEST_BURST = const(256)
 
 
 class Driver:
@@ -47,15 +47,17 @@ class Driver:
         self._byte, self._pair = bytearray(1), bytearray(2)
 
     def byte(self, register: int) -> int:
-        self.bus.read(register, self._byte)
-        return self._byte[0]
+        byte = self._byte
+        self.bus.read(register, byte)
+        return byte[0]
 
     def pair(self, register: int) -> bytearray:
         self.bus.read(register, self._pair)
         return self._pair
 
     def answers(self) -> bool:
-        return self.byte(self.IDENTITY[0]) == self.IDENTITY[1]
+        register, value = self.IDENTITY
+        return self.byte(register) == value
 
     def start(self, rate: float, range_g: "int | None") -> None:
         """Set the sensor up from any state, and begin filling its FIFO."""

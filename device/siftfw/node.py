@@ -17,6 +17,9 @@ FLAT = (b"stuck", b"its values do not change")
 _HEARTBEAT_US = const(2_000_000)
 _RECORDING_LEASE_MS = const(7000)
 _FLAT_RETRY_MS = const(5000)
+_LINK_WAIT_US = const(1000)
+_BLOCK_WAIT_US = const(5000)
+_IDLE_WAIT_US = const(50_000)
 _TROUBLES = ("unknown", "flat", "clipped")
 
 
@@ -75,15 +78,13 @@ class Node:
         self._window_ms = max(round(1000 * window / signal["rate"]), 1)
         self._blocks: Blocks | None = None
         self._fault: tuple | None = None
-        self._flat = False
+        self._flat = self._may_count_memory = False
         self._window = self._uptime_s = self._lease_ms = self._flat_ms = 0
         self._second_us = self._spare_us = self._beat_us = self._slept_us = self._stepped_at = 0
 
     def start(self) -> None:
-        self._board.collect_garbage()
-        self.acquisition.start()
         self._stepped_at = self._clock.ticks_us()
-        self._beat()
+        self._begin_sampling()
 
     def step(self) -> None:
         self._board.feed_watchdog()
@@ -97,7 +98,8 @@ class Node:
             self._finish_window()
         self._watch_sensor(elapsed_ms)
         if self._beat_us >= _HEARTBEAT_US:
-            self._beat()
+            self.acquisition.drain()
+            self._beat(self._board.free_bytes() if self._may_count_memory else None)
         self._reports.outbox.send()
         self._rest()
 
@@ -126,10 +128,19 @@ class Node:
         if bool(self._lease_ms) != bool(self._blocks):
             self._blocks = Blocks(self._sensor) if self._lease_ms else None
             self.acquisition.redirect(self._blocks or self.windows)
-            self._board.collect_garbage()
-            self.acquisition.start()
-            self._flat = False
-            self._beat()
+            self._begin_sampling()
+
+    def _begin_sampling(self) -> None:
+        board, clock = self._board, self._clock
+        board.collect_garbage()
+        started = clock.ticks_us()
+        free_bytes = board.free_bytes()
+        # Counting the free memory takes a Pico 9 ms, which the fast sensors' FIFOs do not last.
+        counting_us = clock.ticks_diff(clock.ticks_us(), started)
+        self._may_count_memory = 2 * counting_us < self.acquisition.fifo_us
+        self._flat = False
+        self.acquisition.start()
+        self._beat(free_bytes)
 
     def _finish_window(self) -> None:
         samples, analyser, acquisition = self.windows.swap(), self.analyser, self.acquisition
@@ -167,19 +178,24 @@ class Node:
             self._board.set_alarm(self._alarm.cause is not None)
             self._reports.alarm(self._alarm.cause)
 
-    def _beat(self) -> None:
+    def _beat(self, free_bytes: "int | None") -> None:
         load = max(self._beat_us - self._slept_us, 0) // max(self._beat_us // 1000, 1)
         self._beat_us = self._slept_us = 0
         fault = self.acquisition.fault or self._fault
         self._reports.heartbeat(
-            fault, self._alarm.cause, self._uptime_s, min(load, 1000), bool(self._blocks)
+            fault,
+            self._alarm.cause,
+            self._uptime_s,
+            min(load, 1000),
+            bool(self._blocks),
+            free_bytes,
         )
 
     def _rest(self) -> None:
-        sending = self._reports.outbox.backlog
-        if (self._blocks.waiting and not sending) if self._blocks else not self.windows.room:
-            return
-        clock = self._clock
-        started = clock.ticks_us()
-        clock.sleep_ms(1 if sending else self.acquisition.idle_ms(started))
-        self._slept_us += clock.ticks_diff(clock.ticks_us(), started)
+        if self._reports.outbox.backlog:
+            self._slept_us += self.acquisition.wait(_LINK_WAIT_US)
+        elif self._blocks:
+            if not self._blocks.waiting:
+                self._slept_us += self.acquisition.wait(_BLOCK_WAIT_US)
+        elif self.windows.room:
+            self._slept_us += self.acquisition.wait(_IDLE_WAIT_US)

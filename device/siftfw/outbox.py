@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 # its buffer holds 256 bytes and empties by 64: if every write is one chunk, a chunk always fits.
 _CHUNK = const(32)
 _ROUTINE_BACKLOG = const(1024)
-_URGENT_BACKLOG = const(2048)
 _UART_BUFFER = const(96)
 _PADDING = b" " * _CHUNK
 _BASE64 = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
@@ -99,13 +98,18 @@ def _checksum(line: ptr8, table: ptr32, start: int, end: int, at: int) -> int:
     return at + 8
 
 
-def _crc_table() -> array:
-    table = array("I")
-    for value in range(256):
+@micropython.viper
+def _fill_crc_table(table: ptr32) -> int:
+    table = ptr32(uint(table))
+    half = 0x8000
+    polynomial = 2 * half * 0xEDB8 + 0x8320
+    unsigned = 2 * half * half - 1
+    for index in range(256):
+        value = index
         for _ in range(8):
-            value = value >> 1 ^ (0xEDB88320 if value & 1 else 0)
-        table.append(value)
-    return table
+            value = (value >> 1 & unsigned) ^ polynomial * (value & 1)
+        table[index] = value
+    return 256
 
 
 def members(fields: dict) -> bytes:
@@ -117,25 +121,35 @@ class Outbox:
     """A message is `begin`, then its members, then `end`."""
 
     def __init__(
-        self, board: Board, longest: int, baud: "int | None", pause: "Callable[[], None]"
+        self,
+        board: Board,
+        longest: int,
+        longest_urgent: int,
+        baud: "int | None",
+        pause: "Callable[[], None]",
     ) -> None:
         self._board, self._pause = board, pause
         identity = {"node": board.id}
         if board.simulated:
             identity["simulated"] = board.simulated
         self._identity = members(identity)
-        self._lines = bytearray(_URGENT_BACKLOG + longest + len(self._identity) + 2 * _CHUNK)
-        self._buffer, self._table = as_buffer(self._lines), as_buffer(_crc_table())
+        # Routine messages always leave room for an urgent one.
+        self._urgent_backlog = _ROUTINE_BACKLOG + longest
+        self._lines = bytearray(self._urgent_backlog + longest_urgent)
+        self._buffer, self._table = as_buffer(self._lines), as_buffer(bytearray(4 * 256))
+        _fill_crc_table(self._table)
         self._sequence = self._start = self._sent = self.backlog = 0
         # Writing to a UART blocks too, and it cannot be asked for room.
         self._byte_us = 10_000_000 // baud + 1 if baud else 0
+        self._has_room, self._send = self._uart_has_room if baud else board.can_send, board.send
         self._uart_busy_us, self._sent_at = 0, board.clock.ticks_us()
 
     def begin(self, kind: bytes, urgent: bool) -> bool:
         """False if the host has left too much unread. The message then only uses up its number."""
         sequence, self._sequence = self._sequence, (self._sequence + 1) & COUNTER_MASK
-        if self.backlog > (_URGENT_BACKLOG if urgent else _ROUTINE_BACKLOG):
+        if self.backlog > (self._urgent_backlog if urgent else _ROUTINE_BACKLOG):
             return False
+        self._pause()
         self._start = self.backlog
         self.text(START)
         self.text(kind)
@@ -162,16 +176,19 @@ class Outbox:
         padding = ~self.backlog % _CHUNK
         self.backlog = _copy(self._buffer, _PADDING, self.backlog, padding)
         self.text(b"\n")
+        self._pause()
 
     def send(self) -> None:
         """Hand the link what it takes without waiting."""
-        board = self._board
-        while self._sent < self.backlog:
-            if not (self._uart_has_room() if self._byte_us else board.can_send()):
+        has_room, send, pause = self._has_room, self._send, self._pause
+        lines, sent, end = self._lines, self._sent, self.backlog
+        while sent < end:
+            if not has_room():
+                self._sent = sent
                 return
-            board.send(self._lines, self._sent, _CHUNK)
-            self._sent += _CHUNK
-            self._pause()
+            send(lines, sent, _CHUNK)
+            sent += _CHUNK
+            pause()
         self._sent = self.backlog = 0
 
     def _uart_has_room(self) -> bool:

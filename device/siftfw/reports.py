@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from siftcore.analysis import Analyser
 
 _LONGEST_NUMBER = const(12)
-_VARYING_MEMBERS = const(400)
+_OTHER_BYTES = const(512)  # all else in a line: keys, counters, identity, checksum and padding
 
 
 def quoted(text: str) -> bytes:
@@ -31,11 +31,15 @@ class Reports:
         feature_count: int,
         baud: "int | None",
     ) -> None:
-        self._board, self._acquisition = board, acquisition
+        self._acquisition = acquisition
         self._facts, self._decimation = members(facts), facts["decimation"]
         self._sixteenths_per_unit = round(16 * (facts["counts_per_g"] or 1))
-        payload = max(8 * BLOCK_FRAMES, 2 * len(self._facts) + _LONGEST_NUMBER * feature_count)
-        self.outbox = Outbox(board, payload + _VARYING_MEMBERS, baud, acquisition.poll)
+        label = max([len(quoted(each)) for each in facts["labels"]] + [0])
+        verdict = 2 * label + _LONGEST_NUMBER * feature_count
+        routine, urgent = max(verdict, 8 * BLOCK_FRAMES), len(self._facts) + label
+        self.outbox = Outbox(
+            board, routine + _OTHER_BYTES, urgent + _OTHER_BYTES, baud, acquisition.poll
+        )
         self.with_features = False
 
     def verdict(
@@ -72,12 +76,14 @@ class Reports:
         uptime_s: int,
         load: int,
         recording: bool,
+        free_bytes: "int | None",
     ) -> None:
         """`load` is in thousandths."""
         out, acquisition = self.outbox, self._acquisition
         if not out.begin(b"heartbeat", True):
             return
         out.text(self._facts)
+        acquisition.poll()
         out.text(b',"sensor_state":"')
         out.text(fault[0] if fault else b"ok")
         out.text(b'","measured_rate":')
@@ -92,13 +98,10 @@ class Reports:
         out.text(b',"recording":true' if recording else b',"recording":false')
         out.text(b',"alarm":')
         out.text(alarm or b"null")
-        # Counting the free memory takes milliseconds.
-        acquisition.drain()
-        free = self._board.free_bytes()
-        if free is None:
+        if free_bytes is None:
             out.text(b',"free_bytes":null')
         else:
-            out.number(b',"free_bytes":', free)
+            out.number(b',"free_bytes":', free_bytes)
         out.end()
 
     def alarm(self, cause: "bytes | None") -> None:

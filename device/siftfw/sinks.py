@@ -1,7 +1,8 @@
 """Where acquired frames go: into windows for the model, or into blocks for a recording.
 
 Both offer `room`, the frames that they can take at once; `take`, which moves frames from the
-driver's buffer; and `skip`, which tells them of a hole and returns the frames that it spoils.
+driver's buffer and returns the room left; and `skip`, which tells them of a hole and returns
+the frames that it spoils.
 """
 
 from array import array
@@ -73,14 +74,15 @@ class Windows:
         self.room = self._size = window * factor
         self._filled = 0
 
-    def take(self, count: int) -> None:
+    def take(self, count: int) -> int:
         if self._decimator:
             _unpack(self._source, self._undecimated, count, 0, self._layout)
             made = self._decimator.run(self._undecimated, count, self._filling, self._filled)
             self._filled += made
         else:
             self._filled = _unpack(self._source, self._filling, count, self._filled, self._layout)
-        self.room -= count
+        self.room = room = self.room - count
+        return room
 
     def skip(self, missed: int) -> int:
         if self._decimator:
@@ -120,7 +122,7 @@ class Blocks:
                 self._count -= 1
                 self._blocks[self._count] = None
 
-    def take(self, count: int) -> None:
+    def take(self, count: int) -> int:
         newest = (self._oldest + self.waiting) % self._count
         _unpack(self._source, self._blocks[newest], count, BLOCK_FRAMES - self.room, self._layout)
         self.room -= count
@@ -130,6 +132,7 @@ class Blocks:
             self.waiting += 1
             if self.waiting < self._count:
                 self.room = BLOCK_FRAMES
+        return self.room
 
     def skip(self, missed: int) -> int:
         spoilt = (BLOCK_FRAMES - self.room) % BLOCK_FRAMES

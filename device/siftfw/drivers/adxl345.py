@@ -2,6 +2,7 @@
 
 from siftcore.compilers import const
 from siftfw.driver import Driver
+from siftfw.native import micropython
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -49,6 +50,7 @@ class Sensor(Driver):
     def level(self) -> int:
         return self.byte(_FIFO_STATUS) & 0x3F
 
+    @micropython.native
     def read(self, count: int) -> bool:
         # A read pops one frame, 5 us after it ends. The interpreter takes longer to start the next.
         bus, each = self.bus, self._each

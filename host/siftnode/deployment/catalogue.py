@@ -23,7 +23,7 @@ _LONGEST_TEXT = 100
 
 
 def check_words(label: str, conditions: Mapping[str, str]) -> None:
-    if label in RESERVED_LABELS:
+    if label.casefold() in RESERVED_LABELS:
         raise SiftnodeError(
             f"{label!r} is a verdict that a node gives by itself: use another label"
         )

@@ -4,9 +4,11 @@ A node lives in one of two folders, and the board's `main.py` does nothing but n
 An update fills the other folder and then replaces `main.py` by a rename, which is atomic.
 """
 
+import json
 import subprocess
 import tempfile
 from collections.abc import Iterator
+from itertools import accumulate
 from pathlib import Path
 
 import mpy_cross
@@ -27,14 +29,17 @@ _ARCHITECTURES = (
 )
 
 
-def launcher(slot: str) -> bytes:
+def mounting(slot: str) -> str:
+    """The script that makes `siftcore` and `siftfw` importable from the files in `slot`."""
     return (
-        "# Written by `siftnode flash`.\n"
-        "import sys\n"
-        f'sys.path.insert(0, "{slot}")\n'
-        "from siftfw.main import run\n"
-        f'run("{slot}")\n'
-    ).encode()
+        f'import sys\nsys.path.insert(0, "{slot}")\n'
+        f'import bundle\nbundle.mount("{slot}/modules")\nsys.path.remove("{slot}")\n'
+    )
+
+
+def launcher(slot: str) -> bytes:
+    script = f'{mounting(slot)}from siftfw.main import run\nrun("{slot}")\n'
+    return f"# Written by `siftnode flash`.\n{script}".encode()
 
 
 def architecture_of(mpy: int) -> str:
@@ -76,3 +81,13 @@ def compile_firmware(architecture: str) -> dict[str, bytes]:
                 )
             files[name.removesuffix(".py") + ".mpy"] = target.read_bytes()
     return files
+
+
+def bundled_firmware(architecture: str) -> dict[str, bytes]:
+    """The files that go in a slot."""
+    modules = compile_firmware(architecture)
+    loader = modules.pop("siftfw/bundle.mpy")
+    sizes = list(map(len, modules.values()))
+    places = dict(zip(modules, zip(accumulate([0, *sizes]), sizes, strict=False), strict=True))
+    index = json.dumps(places, separators=(",", ":")).encode()
+    return {"bundle.mpy": loader, "modules": index + b"\n" + b"".join(modules.values())}

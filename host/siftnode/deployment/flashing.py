@@ -15,8 +15,9 @@ from siftnode.deployment.firmware import (
     LAUNCHER_PATH,
     SLOTS,
     architecture_of,
-    compile_firmware,
+    bundled_firmware,
     launcher,
+    mounting,
 )
 from siftnode.deployment.repl import BoardError, Repl, find_port, open_repl
 from siftnode.deployment.settings import Setup
@@ -81,7 +82,6 @@ def flash(
     setup = Setup(model, sensor, rate, range_g, bus or bus_of(pins), healthy, alarm_seconds)
     port = port or find_port()
     with open_repl(port) as repl:
-        repl.run("import sys")
         platform, machine, mpy = repl.value(
             "(sys.platform, getattr(sys.implementation, '_machine', sys.platform), "
             "getattr(sys.implementation, '_mpy', 0))"
@@ -94,12 +94,11 @@ def flash(
         spare, other = reversed(SLOTS) if running == SLOTS[0] else SLOTS
         try:
             repl.run(f"remove({spare!r})")
-            firmware = compile_firmware(architecture) | {"launcher": launcher(spare)}
+            firmware = bundled_firmware(architecture) | {"launcher": launcher(spare)}
             _upload(repl, spare, firmware, "Copying the firmware", progress)
             repl.reset()
             repl.run(
-                f"import sys\nsys.path.insert(0, {spare!r})\n"
-                "from siftfw import checkup, main\nboard = main.MachineBoard()"
+                f"{mounting(spare)}from siftfw import checkup, main\nboard = main.MachineBoard()"
             )
             settings = setup.settings(family, *_find_sensor(repl, setup, family, candidates))
             _upload(repl, spare, setup.files(settings), "Copying the settings", progress)
@@ -129,11 +128,11 @@ def _upload(
     repl: Repl, slot: str, files: Mapping[str, bytes], stage: str, progress: Progress
 ) -> None:
     done, total = 0, sum(map(len, files.values()))
+    progress(stage, done, total)
     for name, data in files.items():
-        progress(stage, done, total)
-        repl.put(f"{slot}/{name}", data)
-        done += len(data)
-    progress(stage, total, total)
+        for size in repl.put(f"{slot}/{name}", data):
+            done += size
+            progress(stage, done, total)
 
 
 def _find_sensor(
@@ -169,7 +168,7 @@ def _self_test(repl: Repl, slot: str, model: Model | None) -> None:
                 "the board's answer for a known window differs from this computer's: "
                 f"use a Pico with MicroPython 1.25. {_UNCHANGED}"
             )
-    if fault := repl.value("checkup.sensor_fault(node, board)"):
+    if fault := repl.value("checkup.sensor_fault(node)"):
         raise SiftnodeError(f"the sensor fails its test: {fault}. {_UNCHANGED}")
 
 

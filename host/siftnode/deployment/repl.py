@@ -25,10 +25,11 @@ _KNOCK_SECONDS = (1, 2, 3, 3, 1, 1, 1, 2)
 _ANSWER_SECONDS = 120
 _PIECE_BYTES = 3072
 _INTERRUPT = b"\r\x03\x02"  # Ctrl-C stops a program, and Ctrl-B leaves a raw prompt.
+_READY = b"."
 _SOFT_RESET = b"\x04"
 
 _HELPERS = """\
-import os
+import os, sys
 from binascii import a2b_base64, crc32
 def remove(path):
  try: entries = list(os.ilistdir(path))
@@ -36,12 +37,16 @@ def remove(path):
  for entry in entries:
   (remove if entry[1] & 0x4000 else os.remove)(path + '/' + entry[0])
  os.rmdir(path)
-def create(path):
+def receive(path, size, piece):
  for end in range(1, len(path)):
   if path[end] == '/':
    try: os.mkdir(path[:end])
    except OSError: pass
- return open(path, 'wb')
+ with open(path, 'wb') as file:
+  for start in range(0, size, piece):
+   sys.stdout.write('.')
+   file.write(a2b_base64(sys.stdin.buffer.read((min(size - start, piece) + 2) // 3 * 4)))
+ print(checksum(path))
 def checksum(path):
  total = 0
  try: file = open(path, 'rb')
@@ -54,6 +59,10 @@ def checksum(path):
 
 class BoardError(SiftnodeError):
     """A script failed on the board. The message is the last line of its traceback."""
+
+
+def _failure(traceback: bytes) -> BoardError:
+    return BoardError(traceback.decode(errors="replace").strip("\x04\r\n").rpartition("\n")[2])
 
 
 def find_port() -> str:
@@ -84,24 +93,33 @@ class Repl:
         self.run(_HELPERS)
 
     def run(self, script: str) -> str:
-        printed, error = self._transport.exec_raw(script, timeout=_ANSWER_SECONDS)
+        self._transport.exec_raw_no_follow(script)
+        return self._result()
+
+    def _result(self) -> str:
+        printed, error = self._transport.follow(_ANSWER_SECONDS)
         if error:
-            raise BoardError(error.decode(errors="replace").strip().splitlines()[-1])
+            raise _failure(error)
         return printed.decode()
 
     def value(self, expression: str) -> Any:
         return ast.literal_eval(self.run(f"print(repr({expression}))").strip())
 
-    def put(self, path: str, data: bytes) -> None:
-        """Write a file and read it back."""
-        script = f"file = create({path!r})\n"
+    def put(self, path: str, data: bytes) -> Iterator[int]:
+        """Write a file and read it back, yielding the size of each piece as it goes.
+
+        The pieces go to standard input, because the board reads source code five times as slowly.
+        """
+        self._transport.exec_raw_no_follow(f"receive({path!r}, {len(data)}, {_PIECE_BYTES})")
         for start in range(0, len(data), _PIECE_BYTES):
-            if start:
-                self.run(script)
-                script = ""
-            piece = base64.b64encode(data[start : start + _PIECE_BYTES])
-            script += f"file.write(a2b_base64({piece!r}))\n"
-        if self.run(f"{script}file.close()\nprint(checksum({path!r}))").strip() != str(crc32(data)):
+            if (answer := self.serial.read(1)) != _READY:
+                # The script has ended its output, and its traceback follows.
+                error = self._transport.read_until(1, b"\x04", _ANSWER_SECONDS)
+                raise _failure(error) if answer else TransportError("it has fallen silent")
+            piece = data[start : start + _PIECE_BYTES]
+            self.serial.write(base64.b64encode(piece))
+            yield len(piece)
+        if self._result().strip() != str(crc32(data)):
             raise SiftnodeError(f"{path} reached the board damaged: try again with another cable")
 
     def restart(self) -> None:

@@ -1,7 +1,8 @@
 """Real MicroPython on an emulated RP2040, with a sensor model on the Pico's default pins."""
 
 import secrets
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -68,15 +69,19 @@ class Pico(StandIn):
         self._simulator, self.mcu = self._device.simulator, self._device.mcu
         self._clock = self._simulator.clock
         self._deadline = self._clock.create_alarm(self._simulator.stop)
+        # The node uses no PIO, and stepping it after each instruction takes a third of the time.
+        self._pio, self.mcu.pio = self.mcu.pio, []
+        self._bus_seconds = 0.0
         if flash:
             self.mcu.flash[:] = flash
         self._device.cdc.on_serial_data = self.output.extend
         self._usb = UsbHost(self._device.cdc, self._clock, lambda: not self.stalled)
         self._in_raw_repl = False
         self._give_unique_id()
-        self._stop_watchdog_on_reset()
-        self._attach_spi(SpiWire(chip, self._spend))
-        self._attach_i2c(I2cWire(chip, self._spend))
+        watchdog = self.mcu.watchdog
+        watchdog.on_watchdog_trigger = partial(self._restart, watchdog.on_watchdog_trigger)
+        self._attach_spi(SpiWire(chip, self.hold_up))
+        self._attach_i2c(I2cWire(chip, self.hold_up))
         if chip:
             chip.now = lambda: self.seconds
         self.mcu.leave_reset()
@@ -84,6 +89,11 @@ class Pico(StandIn):
     @property
     def seconds(self) -> float:
         return self._clock.nanos / 1e9
+
+    @property
+    def busy_seconds(self) -> float:
+        """The time that it has spent on instructions or waiting for the sensor's bus."""
+        return self.mcu.core.cycles / HERTZ + self._bus_seconds
 
     @property
     def alarm(self) -> bool:
@@ -99,6 +109,10 @@ class Pico(StandIn):
         self._simulator.stopped = False
         self._run_batch(self._simulator, 1)
 
+    def hold_up(self, seconds: float) -> None:
+        self._bus_seconds += seconds
+        self._clock.tick(seconds * 1e9)
+
     def write(self, data: bytes) -> None:
         self._usb.write(data)
 
@@ -107,9 +121,7 @@ class Pico(StandIn):
 
     def reset(self) -> None:
         """Press the reset button."""
-        self._in_raw_repl = False
-        self._device.hard_reset()
-        self._stop_watchdog()
+        self._restart(self._device.hard_reset)
 
     def execute(self, script: str, seconds: float = 60) -> str:
         """What `script` prints. Its variables stay for the next. `seconds` are the board's."""
@@ -167,9 +179,6 @@ class Pico(StandIn):
             self.advance(SLICE_SECONDS)
         return self.read().rpartition(ending)[0]
 
-    def _spend(self, seconds: float) -> None:
-        self._clock.tick(seconds * 1e9)
-
     def _give_unique_id(self) -> None:
         """The firmware tells from this id that it is emulated."""
         unique_id, ssi = b"emul" + secrets.token_bytes(4), self.mcu.ssi
@@ -183,18 +192,13 @@ class Pico(StandIn):
 
         ssi._shift_byte = shift_with_id
 
-    def _stop_watchdog(self) -> None:
+    def _restart(self, reset: Callable[[], None]) -> None:
+        self._in_raw_repl = False
+        self.mcu.pio = self._pio
+        reset()
+        self.mcu.pio = []
+        # rp2040py leaves the watchdog running.
         self.mcu.watchdog.write_uint32(0, 0)
-
-    def _stop_watchdog_on_reset(self) -> None:
-        reset = self.mcu.watchdog.on_watchdog_trigger
-
-        def bite() -> None:
-            self._in_raw_repl = False
-            reset()
-            self._stop_watchdog()
-
-        self.mcu.watchdog.on_watchdog_trigger = bite
 
     def _attach_spi(self, wire: SpiWire) -> None:
         spi = self.mcu.spi[0]

@@ -7,7 +7,7 @@ import numpy as np
 
 from siftfw.acquisition import SILENT
 from siftfw.alarm import ALARM_SECONDS
-from siftnode.deployment.firmware import LAUNCHER_PATH, SLOTS, compile_firmware, launcher
+from siftnode.deployment.firmware import LAUNCHER_PATH, SLOTS, bundled_firmware, launcher
 from siftnode.deployment.settings import Setup
 from siftnode.deployment.wiring import PICO
 from siftnode.errors import SiftnodeError
@@ -91,7 +91,7 @@ def start_node(
     if board != "pico":
         raise SiftnodeError(f"there is no board {board!r}: choose virtual or pico")
     pico = Pico(firmware, chip)
-    files = compile_firmware(ARCHITECTURE) | setup.files(settings)
+    files = bundled_firmware(ARCHITECTURE) | setup.files(settings)
     pico.put({f"{SLOTS[0]}/{name}": data for name, data in files.items()})
     pico.put({LAUNCHER_PATH: launcher(SLOTS[0])})
     pico.reset()

@@ -33,6 +33,10 @@ class StandIn(ABC):
         """Run for about `seconds`. A slow board returns early, to stay responsive."""
 
     @abstractmethod
+    def hold_up(self, seconds: float) -> None:
+        """Let time pass in which the processor gets nothing done."""
+
+    @abstractmethod
     def write(self, data: bytes) -> None:
         """Send bytes to the board."""
 

@@ -24,9 +24,6 @@ class _Clock:
         self.seconds = 0.0
         self._read_at = time.perf_counter()
 
-    def spend(self, seconds: float) -> None:
-        self.seconds += seconds
-
     def ticks_us(self) -> int:
         now = time.perf_counter()
         self.seconds += min(now - self._read_at, _LONGEST_WORK)
@@ -102,6 +99,9 @@ class VirtualBoard(StandIn, Board):
         while self.clock.seconds < end:
             self._node.step()
 
+    def hold_up(self, seconds: float) -> None:
+        self.clock.seconds += seconds
+
     def write(self, data: bytes) -> None:
         self._input.extend(data)
 
@@ -109,11 +109,11 @@ class VirtualBoard(StandIn, Board):
         self._connected = connected
 
     def open_spi(self, wiring: dict, mode: int, hertz: int) -> tuple[Any, Any]:
-        spi = _Spi(SpiWire(self._chip, self.clock.spend), mode, hertz)
+        spi = _Spi(SpiWire(self._chip, self.hold_up), mode, hertz)
         return spi, spi.select
 
     def open_i2c(self, wiring: dict, hertz: int) -> Any:
-        return _I2c(I2cWire(self._chip, self.clock.spend), hertz)
+        return _I2c(I2cWire(self._chip, self.hold_up), hertz)
 
     def can_send(self) -> bool:
         return not self.stalled

@@ -43,6 +43,8 @@ class Chip:
         self.plugged = True
         self.latched = False
         """Repeats one value until it is next put in standby."""
+        self.fullest = 0.0
+        """The FIFO's highest level so far, as a share of its size."""
         self.registers = bytearray(128)
         self._encoded: dict[tuple[float, int, int], bytes] = {}
         self._made = self._head = self._ticks = self._pointer = 0
@@ -85,6 +87,11 @@ class Chip:
             self.registers[register] = value
         self._settle()
 
+    def play(self, tape: Tape) -> None:
+        """Go on with another tape."""
+        self.tape, self._encoded = tape, {}
+        self._settle()
+
     @property
     def queued(self) -> int:
         """The bytes in the FIFO."""
@@ -107,6 +114,7 @@ class Chip:
         self._ticks = ticks
         if not self.tape.loop:
             self._made = min(self._made, len(self.tape.counts))
+        self.fullest = max(self.fullest, self.queued / self.FIFO_BYTES)
         if (excess := self.queued - self.FIFO_BYTES) > 0:
             self._head += excess + -excess % self.DROPPED_BYTES
             self.overrun = True

@@ -1,0 +1,70 @@
+"""Sensors, boards and models for the node's tests."""
+
+import base64
+from itertools import islice
+
+import numpy as np
+import pytest
+
+from siftnode.deployment.settings import Setup
+from siftnode.recordings import ReadOptions
+from siftnode.sensors import SENSOR_NAMES, driver_of
+from siftnode.simulation import engine
+from siftnode.simulation.chips import CHIPS, Tape
+
+IN_COUNTS = ReadOptions(counts_per_g=engine.COUNTS_PER_G)
+BOARDS = ["virtual", pytest.param("pico", marks=pytest.mark.soak)]
+WIRINGS = [
+    (sensor, bus)
+    for sensor in SENSOR_NAMES
+    for bus in ("spi", "i2c")
+    if (driver_of(sensor).SPI_HERTZ if bus == "spi" else driver_of(sensor).I2C_ADDRESSES)
+]
+
+
+def noise_tape(signal, samples=5000):
+    """Every value that the sensor can deliver is as likely as any other."""
+    low, high = (rail // signal.step for rail in signal.rails)
+    counts = np.random.default_rng(0).integers(low, high + 1, (samples, 3)) * signal.step
+    return Tape(counts, signal.scale, signal.rate)
+
+
+def tape_of(acceleration, rate=engine.RATE, loop=True):
+    return Tape(acceleration, 1, rate, loop)
+
+
+def engine_tape(state="healthy", rate=engine.RATE, seconds=2, seed=7):
+    return tape_of(engine.run_engine(state, seconds=seconds, rate=rate, seed=seed), rate)
+
+
+def recorder(sensor="adxl345", bus="spi", clock_error=0.0, **options):
+    """The setup of a recorder, and its sensor playing noise."""
+    setup = Setup(sensor=sensor, bus=bus, **options)
+    return setup, CHIPS[sensor](noise_tape(setup.signal(sensor, bus)), clock_error)
+
+
+def of_type(kind, messages):
+    return [message for message in messages if message["type"] == kind]
+
+
+def take(board, kind, count=1, seconds=60):
+    found = list(islice((each for each in board.messages(seconds) if each["type"] == kind), count))
+    assert len(found) == count
+    return found
+
+
+def counts_in(message):
+    return np.frombuffer(base64.b64decode(message["data"]), "<i2").reshape(-1, 3)
+
+
+def place_on(tape, counts):
+    """Where in the looping tape these very samples lie."""
+    (start,) = np.flatnonzero((tape.counts == counts[0]).all(axis=1))
+    rows = np.arange(start, start + len(counts))
+    np.testing.assert_array_equal(counts, tape.counts.take(rows, axis=0, mode="wrap"))
+    return start
+
+
+def judgements(verdicts):
+    keys = ("window", "label", "nearest", "confidence")
+    return [[verdict[key] for key in keys] for verdict in verdicts]
