@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import pytest
 from hypothesis import settings
 
+from siftnode import train
 from siftnode.cli import main
+from siftnode.simulation.engine import write_dataset
 from tools import reference
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -68,3 +70,14 @@ def cli(capsys):
         return Outcome(status, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(scope="session")
+def engine_data(tmp_path_factory):
+    """A simulated engine in four states at three speeds. Tests must not change it."""
+    return write_dataset(tmp_path_factory.mktemp("engine"), seconds=5)
+
+
+@pytest.fixture(scope="session")
+def engine_training(engine_data):
+    return train(engine_data, sensor="adxl345", window=1024)

@@ -42,7 +42,11 @@ else:
     ptr8 = ptr16 = ptr32 = uint = None
 
     def integers(count: int) -> array:
-        return array("i", (0 for _ in range(count)))
+        # Only a range is built in place at its final size, which a small heap needs.
+        numbers = array("i", range(count))
+        for index in range(count):
+            numbers[index] = 0
+        return numbers
 
 
 __all__ = [

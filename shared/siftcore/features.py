@@ -22,7 +22,7 @@ from siftcore.levels import (
     normalise,
     survey,
 )
-from siftcore.sifting import MODE_SIZE, GUARD, keep_extrema, sift
+from siftcore.sifting import GUARD, MODE_SIZE, keep_extrema, sift
 from siftcore.spectrum import LONGEST_FRAME, add_cross, add_power, load_frame, separate, transform
 
 TYPE_CHECKING = False

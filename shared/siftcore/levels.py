@@ -95,10 +95,11 @@ def normalise(
     excursion = (records[HIGHEST] << 4) - mean
     if excursion < mean - (records[LOWEST] << 4):
         excursion = mean - (records[LOWEST] << 4)
-    gain = (PEAK << 16) // excursion if excursion else 1
+    gain = (PEAK << 16) // (excursion + 1) if excursion else 1
     records[EXCURSION] = excursion
     records[GAIN] = gain
-    offset = mean * gain - 0x8000
+    # On a quiet machine, even the mean's last fraction of a count would show in the lowest bin.
+    offset = mean * gain + (total % count << 4) % count * (gain // count) - 0x8000
     gain <<= 4
 
     # Each square has 26 bits, so 16 of them fit unshifted.

@@ -19,7 +19,7 @@ from siftcore.sifting import MODE_SIZE, SWING_PEAK, SWING_SQUARES, SWING_TOTAL, 
 from siftcore.spectrum import LONGEST_FRAME, TAPER_BITS, TWIDDLE_BITS
 from siftnode.errors import SiftnodeError
 
-MOST_SAMPLES = 16384
+MOST_SAMPLES = 15_000
 """In a window, over all axes: the node holds three copies."""
 SHORT_FRAME = 32
 FLOOR_SHIFT = 20
@@ -60,7 +60,7 @@ def feature_set(
     frame = LONGEST_FRAME if window >= 4 * LONGEST_FRAME else SHORT_FRAME
     block = -(-window // LONGEST_FRAME)
     axis = _AxisFeatures(frame)
-    bands = _bands(frame, per_octave=4)
+    bands = _bands(_passband(frame), per_octave=4)
     names = [f"{name} {feature}" for name in axes for feature in axis.features]
     for one, other in list(pairwise(axes + axes[:1]))[: len(axes) * (len(axes) - 1) // 2]:
         for band in bands:
@@ -123,11 +123,11 @@ class _AxisFeatures:
             "envelope mode", layout.ENVELOPE_MODES, layout.ENVELOPE_LEVELS, layout.ENVELOPE
         )
 
-        bins = [range(bin_, bin_ + 1) for bin_ in range(1, frame // 2 + 1)]
+        bins = [range(bin_, bin_ + 1) for bin_ in range(1, _passband(frame))]
         self.bin_terms = _band_terms(self._add_bands("spectrum", bins, None), bins, frame)
 
         slow, envelope = layout.SLOW, layout.ENVELOPE
-        bands = _bands(LONGEST_FRAME, per_octave=2)
+        bands = _bands(LONGEST_FRAME // 2, per_octave=2)
         slow_scale = {slow + GAIN: -2, SQUARES: -1}
         slow_slots = self._add_bands("slow band", bands, slow_scale)
         self._add_slopes(slow_slots, bands, slow_scale)
@@ -193,19 +193,24 @@ class _AxisFeatures:
             self.features[f"slow slope {higher}"] = {sums[higher]: 1, sums[lower]: -1}
 
 
-def _bands(frame: int, per_octave: int) -> list[range]:
-    """Runs of bins below the Nyquist frequency, about evenly spaced in its logarithm."""
+def _passband(frame: int) -> int:
+    """The first bin left out. Near the Nyquist frequency, bins show the instrument's filter."""
+    return round(0.85 * frame / 2) + 1
+
+
+def _bands(end: int, per_octave: int) -> list[range]:
+    """Runs of the bins from 1 up to `end`, about evenly spaced in the logarithm of frequency."""
     edges = [1]
-    while edges[-1] < frame // 2:
+    while edges[-1] < end:
         edges.append(max(edges[-1] + 1, round(edges[-1] * 2 ** (1 / per_octave))))
-    return [range(low, min(high, frame // 2)) for low, high in pairwise(edges)]
+    return [range(low, min(high, end)) for low, high in pairwise(edges)]
 
 
 def _band_terms(targets: range | list[int], bands: list[range], frame: int) -> list[Term]:
     return [
         (target, position, 0, 1)
         for target, band in zip(targets, bands, strict=True)
-        for position in sorted({_position(side * bin_, frame) for bin_ in band for side in (1, -1)})
+        for position in (_position(side * bin_, frame) for bin_ in band for side in (1, -1))
     ]
 
 

@@ -2,13 +2,16 @@
 
 from typing import NamedTuple
 
-from siftnode.models.model import Model
+from siftnode.errors import SiftnodeError
+from siftnode.models.model import LARGEST_FILE, Model
 
 CLOCK_HZ = 125_000_000
-_CYCLES_PER_SAMPLE = 500
-_CYCLES_PER_AXIS = 200_000
+FREE_BYTES = 145_000
+"""What the firmware leaves of a Pico's heap."""
+_CYCLES_PER_SAMPLE = 530
+_CYCLES_PER_AXIS = 370_000
 _CYCLES_PER_TABLE_BYTE = 9
-_WORKSPACE_BYTES = 16_000
+_WORKSPACE_BYTES = 19_000
 
 
 class NodeCost(NamedTuple):
@@ -29,3 +32,13 @@ def node_cost(model: Model) -> NodeCost:
         round(1000 * seconds, 1),
         round(seconds * model.signal.rate / model.window, 4),
     )
+
+
+def check_fits_node(model: Model) -> None:
+    needed = node_cost(model).node_bytes
+    if needed > FREE_BYTES or len(model.blob) > LARGEST_FILE:
+        raise SiftnodeError(
+            f"the model is too large for a node ({len(model.blob) // 1000} kB, and "
+            f"{needed // 1000} kB with its buffers): use a smaller --window, fewer labels "
+            "or --model elm"
+        )

@@ -20,6 +20,7 @@ from siftnode.models.fixed_point import restore, unpack_layers, unpack_scaling
 from siftnode.models.network import Network
 from siftnode.models.tables import unpack_signed
 from siftnode.recordings import ReadOptions, read_windows
+from siftnode.recordings.options import NO_OPTIONS
 from siftnode.signals import Signal
 
 SUFFIX = ".sift"
@@ -105,12 +106,12 @@ class Model:
         return restore(self.file.classifier, self.file.header["notes"])
 
     def diagnose(
-        self, path: PathLike, options: ReadOptions | None = None
+        self, path: PathLike, options: ReadOptions = NO_OPTIONS
     ) -> Iterator[dict[str, Any]]:
         """The node's verdict on each consecutive window of a recording."""
         names = (*self.labels, *RESERVED_LABELS)
         window = 0
-        for batch in read_windows(path, options or ReadOptions(), self.signal, self.window):
+        for batch in read_windows(path, options, self.signal, self.window):
             _, results = judge_all(*extract_all(batch, self.file.recipe), self.file.classifier)
             for result in results.tolist():
                 yield {

@@ -12,7 +12,7 @@ from siftnode.training.fronts import FrontFitter
 from siftnode.training.heads import SVM_KERNELS, fit_head
 
 MODELS = ("auto", "elm", "svm")
-MOST_SVM_CLASSES = 40
+MOST_SVM_CLASSES = 32
 """An SVM has an output for each pair of classes."""
 _MOST_AUTO_SVM_CLASSES = 16
 _MOST_ITERATIONS = 100_000
@@ -73,7 +73,7 @@ class Design:
             return self.searched
         return SVC(
             kernel=self.function,
-            C=1 if self.function == "linear" else 10,
+            C=1 if self.function in ("linear", "poly") else 10,
             gamma=0.15 * self.curvature**2 / inputs,
             coef0=1 if self.function == "poly" else 0,
             max_iter=_MOST_ITERATIONS,
@@ -107,7 +107,9 @@ def candidates(
     if classes == 1:
         return [usual]
     designs = [usual, replace(usual, shrinkage=0.15), replace(usual, shrinkage=0.75)]
-    designs.append(replace(usual, curvature=3))
+    # A steeper polynomial needs cancellations that 16 bits cannot follow.
+    if usual.function not in ("linear", "poly"):
+        designs.append(replace(usual, curvature=3))
     if not energies:
         groups = ("spectrum", "slow", "coherence") if axes > 1 else ("spectrum", "slow")
         designs += [replace(usual, without=(group,)) for group in groups]

@@ -10,15 +10,14 @@ from siftnode.models.network import standardise
 from siftnode.training.clusters import summarise
 from siftnode.training.examples import Examples
 from siftnode.training.fronts import FrontFitter
-from siftnode.training.splits import by_time
+from siftnode.training.splits import Split, by_time, honest_splits
 
 _MOST_WINDOWS = 1300
-_WINDOWS_PER_REGION = 5
-_STOPPED_BELOW = 4
-"""A machine is stopped at under this fraction's inverse of the quietest training RMS."""
-_COVERED = 0.99
-_LEAST_ROOM = 1.15
-_MOST_ROOM = 1.8
+_WINDOWS_PER_REGION = 3
+_STOPPED_DIVISOR = 4
+_ROOM = 1.15
+_ROOM_FOR_UNSEEN_RUNS = 1.8
+_MOST_ROOM = 4
 _NOISE_WINDOWS = 48
 
 
@@ -45,32 +44,44 @@ class _Regions:
 def fit_guards(fitter: FrontFitter, most_regions: int) -> Guards:
     examples = fitter.examples
     regions = _Regions(fitter, most_regions)
-    usual = np.quantile(_held_out_strangeness(examples, regions, most_regions), _COVERED)
-    reach = _LEAST_ROOM * usual
-    # With faults to compare, a new speed or load should still get a class, but noise should not.
-    # With healthy data alone, strangeness is the only sign of a fault, so it gets no such room.
-    if len(fitter.present) > 1:
-        noise = np.quantile(regions.strangeness(_noise_features(examples)), 0.02)
-        reach = max(min(noise / _LEAST_ROOM, _MOST_ROOM * usual), usual)
     ever_stuck = np.bitwise_or.reduce(examples.conditions[:, STUCK_AXES])
     return Guards(
         regions.centres,
-        regions.widths * reach,
+        regions.widths * _reach(examples, regions, most_regions),
         examples.layout.most_at_rails,
         live_axes=int(~ever_stuck & (1 << len(examples.layout.signal.axes)) - 1),
-        stopped_rms=int(examples.conditions[:, RMS].min()) // _STOPPED_BELOW,
+        stopped_rms=int(examples.conditions[:, RMS].min()) // _STOPPED_DIVISOR,
     )
 
 
-def _held_out_strangeness(examples: Examples, regions: _Regions, most: int) -> np.ndarray:
-    """How strange familiar windows look to regions that were fitted without them."""
+def _reach(examples: Examples, regions: _Regions, most: int) -> float:
+    """The strangeness beyond which a window is unknown."""
     sample = examples.thinned(_MOST_WINDOWS)
-    folds = [fold for fold in by_time(sample).folds if fold.train.sum() > 1]
-    held_out = [
-        _Regions(FrontFitter(sample[fold.train]), most).strangeness(sample.features[fold.test])
-        for fold in folds
+
+    def held_out(split: Split) -> list[np.ndarray]:
+        return [
+            _Regions(FrontFitter(sample[fold.train]), most).strangeness(sample.features[fold.test])
+            for fold in split.folds
+            if fold.train.sum() > 1
+        ]
+
+    familiar = held_out(by_time(sample, gap=False)) or [regions.strangeness(sample.features)]
+    usual = max(np.quantile(np.concatenate(familiar), 0.99), 1.0)
+    if len(np.unique(examples.classes)) == 1:
+        # Strangeness is then the only sign of a fault, so a new condition gets no allowance.
+        return _ROOM * usual
+
+    # A new speed or load should still get a class, as far as that keeps noise out.
+    needs = [
+        _ROOM * np.median([np.quantile(fold, 0.95) for fold in held_out(split)])
+        for split in honest_splits(sample)
+        if split.kind == "condition"
     ]
-    return np.concatenate([*held_out, regions.strangeness(sample.features), [1.0]])
+    wanted = np.clip(
+        max(needs, default=_ROOM_FOR_UNSEEN_RUNS * usual), _ROOM * usual, _MOST_ROOM * usual
+    )
+    noise = np.quantile(regions.strangeness(_noise_features(examples)), 0.02)
+    return max(min(wanted, noise / _ROOM), usual)
 
 
 def _noise_features(examples: Examples) -> np.ndarray:

@@ -31,7 +31,7 @@ class Selection:
 
 
 def select(examples: Examples, designs: list[Design]) -> Selection:
-    """Keep the first design unless another beats it by more than the recordings' scatter.
+    """Keep the first design unless another beats it by more than chance would.
 
     Validation on a few conditions is noisy: always taking its best design loses accuracy.
     """
@@ -51,8 +51,10 @@ def select(examples: Examples, designs: list[Design]) -> Selection:
     hits = scores.argmax(axis=2) == classes
     accuracies = hits @ weights
 
-    recordings = np.unique(examples.recordings[rows], return_inverse=True)[1]
-    gains = np.array([np.bincount(recordings, weights * (hit * 1 - hits[0])) for hit in hits])
+    # The windows of one class in one fold stand or fall together.
+    cases = np.repeat(np.arange(len(folds)), [fold.test.sum() for fold in folds])
+    cases = np.unique(cases * (classes.max() + 1) + classes, return_inverse=True)[1]
+    gains = np.array([np.bincount(cases, weights * (hit * 1 - hits[0])) for hit in hits])
     errors = gains.std(axis=1) * np.sqrt(gains.shape[1])
     surplus = accuracies - accuracies[0] - np.maximum(_STANDARD_ERRORS * errors, _LEAST_GAIN)
     best = int(surplus.argmax()) if surplus.max() > 0 else 0

@@ -1,7 +1,6 @@
 """One whole training: read, evaluate, and fit on everything."""
 
 from dataclasses import dataclass
-from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -13,10 +12,11 @@ from siftnode.decomposition import METHODS
 from siftnode.errors import SiftnodeError
 from siftnode.files import PathLike
 from siftnode.learning.recipe import feature_set
-from siftnode.models.cost import node_cost
+from siftnode.models.cost import check_fits_node, node_cost
 from siftnode.models.model import Model
 from siftnode.progress import Progress, silent
 from siftnode.recordings import ReadOptions, choose_signal, read_dataset
+from siftnode.recordings.options import NO_OPTIONS
 from siftnode.training.advice import advise
 from siftnode.training.designs import Design, candidates
 from siftnode.training.evaluation import Evaluation, Predictions, predict
@@ -91,7 +91,7 @@ def train(
     activation: str | None = None,
     kernel: str | None = None,
     search: bool = False,
-    options: ReadOptions | None = None,
+    options: ReadOptions = NO_OPTIONS,
     progress: Progress = silent,
 ) -> Training:
     """Train on a folder of label folders, or a manifest. Options are as for `siftnode train`."""
@@ -100,7 +100,7 @@ def train(
             f"there are no features {features!r}: choose from node, {', '.join(METHODS)}"
         )
     method = None if features == "node" else features
-    entries = read_dataset(data, options or ReadOptions())
+    entries = read_dataset(data, options)
     labels = labels_of(entries)
     healthy = _healthy_label(labels, healthy)
     signal = choose_signal(entries, sensor=sensor, resample=resample)
@@ -113,14 +113,14 @@ def train(
     with threadpool_limits(1):
         examples, warnings = _without_flat_windows(gather(layout, method, progress))
         splits = _splits(examples, hold_out)
-        settings = {"designs": designs, "healthy": healthy, "search": search}
-        jobs = [delayed(partial(fit, **settings))(examples)]
+        jobs = [delayed(fit)(examples, designs, healthy, search)]
         jobs += [
             delayed(_try_fold)(examples, fold, designs, search)
             for split in splits
             for fold in split.folds
         ]
         final, *parts = run_all(jobs, "Training and testing", progress)
+    check_fits_node(final.model)
     remaining = iter(parts)
     evaluations = [
         Evaluation(split, list(islice(remaining, len(split.folds))), labels, healthy)

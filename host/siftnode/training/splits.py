@@ -60,20 +60,20 @@ def by_column(examples: Examples, name: str) -> Split:
     return split
 
 
-def by_time(examples: Examples) -> Split:
-    """Hold out a quarter of every recording, and leave its neighbouring windows unused."""
+def by_time(examples: Examples, gap: bool = True) -> Split:
+    """Hold out a quarter of every recording. With `gap`, its neighbouring windows go unused."""
     _, first, which, lengths = np.unique(
         examples.recordings, return_index=True, return_inverse=True, return_counts=True
     )
     quarters = (np.arange(len(examples)) - first[which]) * _TIME_FOLDS // lengths[which]
     # Recordings take turns, so that those with a single window spread over the folds.
     parts = (quarters + which * (lengths[which] < _TIME_FOLDS)) % _TIME_FOLDS
-    follows = (np.diff(examples.recordings) == 0) & (np.diff(examples.positions) == 1)
+    follows = gap & (np.diff(examples.recordings) == 0) & (np.diff(examples.positions) == 1)
     folds = []
     for part in np.unique(parts):
         test = parts == part
-        gap = np.r_[False, follows & test[:-1]] | np.r_[follows & test[1:], False]
-        folds.append(Fold(f"part {part + 1}", ~test & ~gap, test))
+        unused = np.r_[False, follows & test[:-1]] | np.r_[follows & test[1:], False]
+        folds.append(Fold(f"part {part + 1}", ~test & ~unused, test))
     return Split("time", "time", folds)
 
 

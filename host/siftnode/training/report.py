@@ -1,0 +1,197 @@
+"""One self-contained HTML page about a training. Labels appear only as escaped text."""
+
+import io
+from base64 import b64encode
+from collections.abc import Iterable, Sequence
+from html import escape
+from typing import TYPE_CHECKING
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.colors import to_hex
+from matplotlib.figure import Figure
+
+from siftnode.files import PathLike, replacing
+from siftnode.learning.search_plots import search_figure
+from siftnode.models.network import standardise
+from siftnode.training.evaluation import Evaluation
+
+if TYPE_CHECKING:
+    from siftnode.training.session import Training
+
+_MOST_POINTS = 2000
+_STYLE = """
+body { font: 15px/1.5 system-ui, sans-serif; color: #1c2430; max-width: 62em; margin: 2em auto;
+  padding: 0 1em }
+h2 { margin-top: 2em; border-bottom: 1px solid #ccd3dc }
+table { border-collapse: collapse; margin: 1em 0; font-variant-numeric: tabular-nums }
+th, td { padding: .2em .7em; text-align: right; border-bottom: 1px solid #e6eaf0 }
+th:first-child, td:first-child { text-align: left }
+.matrix td + td, .matrix th + th { text-align: center; padding: .2em .5em }
+.warning { background: #fff4d6; padding: .4em .8em; border-left: 4px solid #e0a800 }
+.key { white-space: nowrap; margin-right: 1em; display: inline-block }
+img { max-width: 100% }
+"""
+
+
+def write_report(training: "Training", path: PathLike) -> None:
+    sections = [
+        _overview(training),
+        *map(_evaluation, training.evaluations),
+        _feature_space(training),
+        _search(training),
+        _node(training),
+    ]
+    page = (
+        '<!doctype html>\n<html lang="en"><meta charset="utf-8">'
+        '<meta name="viewport" content="width=device-width">'
+        f"<title>siftnode model {training.model.id}</title><style>{_STYLE}</style>\n"
+        + "\n".join(sections)
+        + "</html>\n"
+    )
+    with replacing(path) as draft:
+        draft.write_text(page, encoding="utf-8")
+
+
+def _overview(training: "Training") -> str:
+    model, worst = training.model, training.evaluations[0]
+    rows = [
+        [
+            evaluation.description,
+            *map(_percent, (evaluation.balanced_accuracy, evaluation.label_accuracy)),
+            *map(_percent, (evaluation.unknown_share, evaluation.false_alarms)),
+            _percent(evaluation.missed_faults),
+        ]
+        for evaluation in training.evaluations
+    ]
+    headings = [
+        "Test",
+        "Balanced accuracy",
+        "Right label",
+        "Unknown",
+        "False alarms",
+        "Missed faults",
+    ]
+    return (
+        f"<h1>Model {model.id}: {worst.balanced_accuracy:.1%} on data that it did not train on</h1>"
+        f"<p>{len(training.examples):,} windows of {model.window:,} samples at "
+        f"{model.signal.rate:g} Hz. Shares are of windows, from the fixed-point model. Balanced "
+        "accuracy scores the nearest class; the right label counts <i>unknown</i> as wrong.</p>"
+        + _table(headings, rows)
+        + "".join(_warning(f"{warning}.") for warning in training.warnings)
+    )
+
+
+def _evaluation(evaluation: Evaluation) -> str:
+    folds = [[name, _percent(accuracy)] for name, accuracy in evaluation.by_fold.items()]
+    parts = [
+        f"<h2>Test: {escape(evaluation.description)}</h2>",
+        _table([f"Held out: {evaluation.name}", "Balanced accuracy"], folds),
+    ]
+    if len(evaluation.labels) > 1:
+        parts.append(_confusion(evaluation))
+    for one, other, share in evaluation.confusable():
+        parts.append(
+            _warning(
+                f"{one} and {other} are hard to tell apart: {share:.0%} are taken for the other."
+            )
+        )
+    return "".join(parts)
+
+
+def _confusion(evaluation: Evaluation) -> str:
+    shares = evaluation.confusion / evaluation.confusion.sum(axis=1, keepdims=True)
+    numbers = "".join(f"<th>{number}</th>" for number in range(1, len(shares) + 1))
+    rows = [f"<tr><th>True class; percent taken for</th>{numbers}</tr>"]
+    for true, (label, row) in enumerate(zip(evaluation.labels, shares, strict=True)):
+        cells = "".join(
+            f'<td style="background:rgb({"40 150 90" if true == given else "220 70 50"} / '
+            f'{0.7 * share:.2f})">{f"{100 * share:.0f}" if share else ""}</td>'
+            for given, share in enumerate(row)
+        )
+        rows.append(f"<tr><td>{true + 1}. {escape(label)}</td>{cells}</tr>")
+    return f'<table class="matrix">{"".join(rows)}</table>'
+
+
+def _feature_space(training: "Training") -> str:
+    examples, front = training.examples.thinned(_MOST_POINTS), training.fit.network.front
+    labels = examples.layout.labels
+    # Two classes differ in one direction only. The features' widest spread fills the other axis.
+    standard = standardise(examples.features, front.centre, front.scale)
+    widest = np.linalg.svd(standard - standard.mean(axis=0), full_matrices=False)[0][:, :2]
+    points = np.hstack([front.inputs(examples.features)[:, : len(labels) - 1], widest])
+    palette = colormaps["tab10" if len(labels) <= 10 else "tab20"]
+    colours = np.array([to_hex(palette(index % palette.N)) for index in range(len(labels))])
+
+    panels = 2 if len(labels) > 4 else 1
+    figure = Figure(figsize=(5.5 * panels, 4.6), layout="constrained")
+    for panel in range(panels):
+        names = {"xlabel": f"direction {2 * panel + 1}", "ylabel": f"direction {2 * panel + 2}"}
+        axes = figure.add_subplot(1, panels, panel + 1, xticks=[], yticks=[], **names)
+        axes.scatter(
+            points[:, 2 * panel], points[:, 2 * panel + 1], s=9, c=colours[examples.classes]
+        )
+    keys = "".join(
+        f'<span class="key"><span style="color:{colour}">&#9679;</span> {escape(label)}</span>'
+        for label, colour in zip(labels, colours, strict=True)
+    )
+    return (
+        "<h2>The classes in feature space</h2><p>Training windows, along the directions in which "
+        "the classes differ most. New recordings will scatter more.</p>"
+        f"{_image(figure, 'Scatter plot of the training windows')}<p>{keys}</p>"
+    )
+
+
+def _search(training: "Training") -> str:
+    selection, grid = training.fit.selection, training.fit.search
+    page = f"<h2>The search</h2><p>Chosen: {escape(str(selection.design))}.</p>"
+    if len(selection.accuracies) > 1:
+        rows = [[design, _percent(accuracy)] for design, accuracy in selection.accuracies.items()]
+        page += "<p>The first design is kept unless another beats it by more than chance would.</p>"
+        page += _table(["Design", "Validation inside the training data"], rows)
+    if grid is not None:
+        page += _image(search_figure(grid), "Accuracy over the grid of c and g")
+    return page
+
+
+def _node(training: "Training") -> str:
+    facts, worst = training.summary(), training.evaluations[0]
+    rows = [
+        [
+            "Held-out windows with the same class in fixed and floating point",
+            f"{worst.agreement:.2%}",
+        ],
+        ["Model file", f"{facts['bytes'] / 1000:.1f} kB"],
+        ["Memory, with the sample buffers", f"{facts['node_bytes'] / 1000:.0f} kB"],
+        ["Time from window to verdict", f"{facts['node_ms']:.0f} ms"],
+        ["Processor load, without reading the sensor", _percent(facts["node_load"])],
+    ]
+    if facts["energy_accuracy"] is not None:
+        name = f"Balanced accuracy with true {training.features} energies, on the host"
+        rows.append([name, _percent(facts["energy_accuracy"])])
+    return (
+        "<h2>On the node</h2><p>Memory and time are estimates for a Pico at 125 MHz.</p>"
+        + _table([], rows)
+    )
+
+
+def _percent(share: float | None) -> str:
+    return "" if share is None else f"{share:.1%}"
+
+
+def _warning(text: str) -> str:
+    return f'<p class="warning">{escape(text)}</p>'
+
+
+def _table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    def line(tag: str, cells: Sequence[object]) -> str:
+        return "<tr>" + "".join(f"<{tag}>{escape(str(cell))}</{tag}>" for cell in cells) + "</tr>"
+
+    return f"<table>{line('th', headings)}{''.join(line('td', row) for row in rows)}</table>"
+
+
+def _image(figure: Figure, description: str) -> str:
+    png = io.BytesIO()
+    figure.savefig(png, format="png", dpi=90)
+    data = b64encode(png.getvalue()).decode()
+    return f'<img alt="{description}" src="data:image/png;base64,{data}">'

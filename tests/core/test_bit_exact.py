@@ -1,0 +1,97 @@
+"""Viper on the emulated Pico and Numba on the host give the same integers."""
+
+from array import array
+
+import numpy as np
+import pytest
+
+from siftcore.analysis import Analyser
+from siftnode import ReadOptions, train
+from siftnode.recordings import read_dataset, read_windows
+from siftnode.simulation.engine import write_dataset
+from tools.on_pico import PicoAnalyser
+
+FUNCTIONS = [{"activation": name} for name in ("tanh", "sine", "rbf")]
+FUNCTIONS += [{"kernel": name} for name in ("linear", "poly", "sigmoid")]
+
+
+@pytest.fixture(scope="module")
+def board(pico_firmware):
+    return PicoAnalyser(pico_firmware)
+
+
+def extreme_windows(model):
+    shape = (model.window, len(model.signal.axes))
+    random, time = np.random.default_rng(0), np.indices(shape)[0]
+    yield np.zeros(shape)
+    for period in (2, 37, model.window):
+        yield np.where(time % period < period / 2, 32767, -32768)
+    yield random.integers(-32768, 32768, shape)
+    yield np.where(time == 5, 32767, -32768)
+    yield random.integers(-1, 2, shape) + 256
+
+
+def real_windows(model, data, count):
+    entries = read_dataset(data, ReadOptions())
+    random = np.random.default_rng(0)
+    for index in range(count):
+        entry = entries[index * 37 % len(entries)]
+        batches = read_windows(entry.path, entry.options, model.signal, model.window)
+        yield random.choice(np.concatenate(list(batches)))
+
+
+def assert_same(board, model, windows):
+    board.load(model)
+    host = Analyser(model.file)
+    labels = set()
+    for window in windows:
+        host.analyse(array("h", window.astype(np.int16).tobytes()))
+        assert board.analyse(window) == {
+            "features": host.features.tolist(),
+            "scores": host.scores.tolist(),
+            "label": host.label,
+            "nearest": host.nearest,
+            "confidence": host.confidence,
+            "statistics": host.statistics(),
+        }
+        labels.add(host.label)
+    return labels
+
+
+@pytest.mark.parametrize("classifier", ["elm", "svm"])
+@pytest.mark.parametrize("count", [5, pytest.param(200, marks=pytest.mark.soak)])
+def test_real_and_extreme_windows(board, real_data, classifier, count):
+    rig = real_data / "mems-rig"
+    model = train(rig, model=classifier, sensor="adxl345", window=512, hold_out="load").model
+    windows = [*real_windows(model, rig, count), *extreme_windows(model)]
+    assert len(assert_same(board, model, windows)) > 5
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("function", FUNCTIONS, ids=str)
+def test_every_activation_and_kernel(board, engine_data, function):
+    model = train(engine_data, window=200, **function).model
+    assert_same(board, model, [*real_windows(model, engine_data, 8), *extreme_windows(model)])
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize(("window", "channels"), [(64, "1"), (8192, "1"), (5000, None)])
+def test_the_shortest_and_longest_windows(board, tmp_path, window, channels):
+    data = write_dataset(tmp_path, rpms=(1200, 1500), seconds=max(1, window // 400))
+    model = train(data, window=window, options=ReadOptions(channels=channels)).model
+    assert_same(board, model, [*real_windows(model, data, 1), *extreme_windows(model)])
+
+
+@pytest.mark.parametrize("method", ["iemd", pytest.param("improved-eemd", marks=pytest.mark.soak)])
+def test_a_model_of_mode_energies(board, engine_data, method):
+    model = train(engine_data, features=method, window=512).model
+    assert len(assert_same(board, model, real_windows(model, engine_data, 4))) > 1
+
+
+def test_analysis_allocates_nothing(board, engine_training):
+    board.load(engine_training.model)
+    board.analyse(np.random.default_rng(0).integers(-32768, 32768, (1024, 3)))
+    script = (
+        "def spent():\n free = gc.mem_free()\n analyser.analyse(samples)\n analyser.statistics()\n"
+    )
+    assert board.pico.execute(script + " return free - gc.mem_free()\nprint(spent())") == "0\n"

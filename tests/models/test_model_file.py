@@ -1,0 +1,76 @@
+import struct
+from binascii import crc32
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from siftcore.modelfile import PREAMBLE, PREAMBLE_SIZE
+from siftnode import Model
+from siftnode.models.batch import judge_all
+
+
+def resealed(blob, version=1):
+    magic, _, _, length = struct.unpack_from(PREAMBLE, blob)
+    body = blob[PREAMBLE_SIZE:]
+    return struct.pack(PREAMBLE, magic, version, crc32(body), length) + body
+
+
+@given(st.data())
+def test_any_damage_is_noticed(engine_training, data):
+    blob = bytearray(engine_training.model.blob)
+    at = data.draw(st.integers(0, len(blob) - 1))
+    with pytest.raises(ValueError, match=r"damaged|not a siftnode model"):
+        Model(blob[:at])
+    blob[at] ^= data.draw(st.integers(1, 255))
+    with pytest.raises(ValueError):  # noqa: PT011
+        Model(blob)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda blob: b"", "not a siftnode model"),
+        (lambda blob: blob[:-100], "damaged"),
+        (lambda blob: resealed(blob, version=2), "format 2"),
+        (lambda blob: resealed(blob.replace(b'"window":1024', b'"window":9999')), "do not fit"),
+        (lambda blob: resealed(blob.replace(b'"units":32', b'"units":99')), "wrong header"),
+        (lambda blob: resealed(blob.replace(b'"recipe"', b'"recipy"')), "cannot load"),
+    ],
+)
+@pytest.mark.parametrize("command", ["diagnose", "export"])
+def test_a_bad_model_gets_one_line(cli, engine_training, tmp_path, change, cause, command):
+    path = tmp_path / "model.sift"
+    path.write_bytes(change(engine_training.model.blob))
+    line = cli(command, path, *(["x.wav"] if command == "diagnose" else [])).failure
+    assert cause in line
+    assert str(path) in line
+
+
+def test_a_missing_model_or_recording_gets_one_line(cli, engine_training, tmp_path):
+    assert "no such model" in cli("diagnose", tmp_path / "m", "x.wav").failure
+    engine_training.model.save(tmp_path / "m")
+    assert "gone.wav" in cli("diagnose", tmp_path / "m", tmp_path / "gone.wav").failure
+
+
+def test_the_exported_coefficients_reproduce_the_scores(cli, engine_training, tmp_path):
+    """This follows docs/model-file.md in NumPy, without the kernels."""
+    model, examples = engine_training.model, engine_training.examples
+    model.save(tmp_path / "m")
+    (tables,) = cli("export", tmp_path / "m", "--json").objects
+
+    def weigh(layer, values):
+        sums = values @ np.array(layer["rows"]).T + layer["biases"]
+        return np.clip(sums >> layer["shift"], -layer["limit"], layer["limit"])
+
+    scaling, curve = tables["scaling"], np.array(tables["curves"]["activation"])
+    standard = ((examples.features - scaling["centres"]) * scaling["scales"] + 512) >> 10
+    inputs = np.pad(weigh(tables["projection"], standard.clip(-2047, 2047)), ((0, 0), (0, 1)))
+    segment, part = np.divmod(weigh(tables["hidden"], inputs) + 32768, 256)
+    units = curve[segment] + ((np.diff(curve)[segment] * part + 128) >> 8)
+    scores, _ = judge_all(examples.features, examples.conditions, model.file.classifier)
+    assert np.array_equal(weigh(tables["output"], np.hstack([inputs, units])), scores)
+
+    readable = cli("export", tmp_path / "m").out
+    assert str(tables["output"]["rows"][0]) in readable

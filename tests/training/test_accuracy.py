@@ -1,0 +1,124 @@
+import numpy as np
+import pytest
+import soundfile
+from distributed import Client, LocalCluster
+from joblib import parallel_config
+from sklearn.svm import SVC
+
+from siftnode import train
+from siftnode.training.designs import Design, candidates
+from siftnode.training.evaluation import predict
+from siftnode.training.fitting import fit
+from tools.reference import TASKS
+
+# Three points under the FFT baseline's.
+FLOORS = {
+    "rig-rpm": 0.741,
+    "rig-load": 0.298,
+    "rig-3200": 0.652,
+    "cwru": 0.509,
+    "hit": 0.748,
+    "car": 0.848,
+}
+CHOICES = [(name, None) for name in ("sigmoid", "tanh", "sine", "rbf")]
+CHOICES += [(None, name) for name in ("rbf", "linear", "poly", "sigmoid")]
+DESIGNS = [
+    design
+    for activation, kernel in CHOICES
+    for design in candidates("auto", activation, kernel, classes=4, axes=1, energies=False)
+    if not design.without
+]
+
+
+@pytest.mark.parametrize("model", ["auto", pytest.param("svm", marks=pytest.mark.soak)])
+def test_the_six_tasks(real_data, model):
+    accuracies = []
+    for task in TASKS:
+        options = {"hold_out": task.hold_out, "window": task.window, "resample": task.resample}
+        training = train(task.data, model=model, **options)
+        assert training.balanced_accuracy >= FLOORS[task.name], task.name
+        assert training.evaluations[0].agreement >= 0.995, task.name
+        assert len(training.model.blob) <= 32_000, task.name
+        accuracies.append(training.balanced_accuracy)
+    assert np.mean(accuracies) >= 0.75
+
+
+def write_tones(folder, sizes, step, seed):
+    """Classes that overlap: noise, plus a tone that is a little louder in each."""
+    random = np.random.default_rng(seed)
+    for index, windows in enumerate(sizes):
+        (folder / f"c{index}").mkdir(parents=True)
+        time = np.arange(128 * windows)
+        signal = random.normal(size=len(time)) + (0.5 + step * index) * np.sin(time)
+        soundfile.write(folder / f"c{index}" / "0.wav", signal / 20, 1000)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def overlapping(tmp_path_factory):
+    folder = write_tones(tmp_path_factory.mktemp("tones"), [1200] * 4, 0.25, seed=0)
+    examples = train(folder, window=128, model="elm").examples
+    return examples[examples.positions < 600], examples[examples.positions >= 600]
+
+
+@pytest.mark.parametrize("design", DESIGNS, ids=str)
+def test_fixed_point_keeps_the_class(overlapping, design):
+    early, late = overlapping
+    fitted = fit(early, [design], None, False)
+    result = predict(fitted, late)
+    assert np.mean(result.nearest == result.floating) >= 0.995
+    assert (
+        np.mean(fitted.model.network.scores(late.features).argmax(axis=1) == result.nearest)
+        >= 0.995
+    )
+    if design.curvature == 1:
+        assert np.mean(result.nearest == result.truth) > 0.65
+
+
+@pytest.mark.parametrize("kernel", ["sigmoid", "rbf"])
+@pytest.mark.parametrize(("log2_c", "log2_g"), [(-30, -5), (-30, 20), (0, 20), (-10, -5), (10, 0)])
+def test_the_corners_of_the_search_survive_fixed_point(overlapping, kernel, log2_c, log2_g):
+    early, late = overlapping
+    machine = SVC(kernel=kernel, C=2.0**log2_c, gamma=2.0**log2_g, max_iter=5000)
+    # As in the paper: five examples a class.
+    fitted = fit(early[early.positions < 5], [Design("svm", kernel, searched=machine)], None, False)
+    result = predict(fitted, late)
+    assert np.mean(result.nearest == result.floating) >= 0.995
+
+
+def test_confidence_is_the_chance_of_being_right(overlapping):
+    early, late = overlapping
+    result = predict(fit(early, [Design("elm", "sigmoid")], None, False), late)
+    classed = np.flatnonzero(result.label >= 0)
+    thirds = np.array_split(classed[result.confidence[classed].argsort()], 3)
+    claimed = [result.confidence[rows].mean() for rows in thirds]
+    assert claimed == pytest.approx(
+        [np.mean(result.label[r] == result.truth[r]) for r in thirds], abs=0.06
+    )
+    assert claimed[2] - claimed[0] > 0.2
+
+
+@pytest.mark.parametrize("model", ["elm", "svm"])
+def test_a_rare_class_is_found_as_often_as_a_common_one(tmp_path, model):
+    training = train(write_tones(tmp_path, [3000, 200], 0.3, seed=1), window=128, model=model)
+    confusion = training.evaluations[0].confusion
+    common, rare = confusion.diagonal() / confusion.sum(axis=1)
+    assert rare > 0.7
+    assert abs(common - rare) < 0.13
+    assert training.model.file.classifier.units <= 96
+
+
+def test_a_dask_cluster_gives_the_same_model(engine_data):
+    alone = train(engine_data, window=1024)
+    options = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+    }
+    with LocalCluster(**options) as cluster, Client(cluster) as client, parallel_config("dask"):
+        spread = train(engine_data, window=1024)
+        executed = client.run(lambda dask_worker: dask_worker.state.executed_count)
+    assert min(executed.values()) > 0
+    assert spread.model.blob == alone.model.blob
+    assert spread.balanced_accuracy == alone.balanced_accuracy

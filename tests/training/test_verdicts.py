@@ -1,0 +1,80 @@
+"""What a model says of signals that are none of its classes."""
+
+from array import array
+from collections import Counter
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from siftcore.analysis import Analyser
+from siftnode import ReadOptions, train
+from siftnode.simulation.engine import COUNTS_PER_G, run_engine, write_dataset, write_recording
+
+
+@pytest.fixture
+def labels_of(tmp_path):
+    def diagnose(model, acceleration):
+        path = write_recording(tmp_path / "signal.wav", acceleration)
+        verdicts = list(model.diagnose(path, ReadOptions(counts_per_g=COUNTS_PER_G)))
+        assert all(v["confidence"] == 0 for v in verdicts if v["label"] not in model.labels)
+        return Counter(verdict["label"] for verdict in verdicts)
+
+    return diagnose
+
+
+@pytest.fixture(scope="module")
+def running():
+    return run_engine(seconds=3.2, seed=5)
+
+
+def test_a_stopped_engine(engine_training, labels_of):
+    assert labels_of(engine_training.model, run_engine(rpm=0, seconds=3.2)) == {"stopped": 10}
+
+
+@pytest.mark.parametrize("value", [0, 1, -15.9])
+def test_a_stuck_sensor(engine_training, labels_of, running, value):
+    assert labels_of(engine_training.model, np.full_like(running, value)) == {"flat": 10}
+    one_axis = running.copy()
+    one_axis[:, 1] = value
+    assert labels_of(engine_training.model, one_axis) == {"flat": 10}
+
+
+@pytest.mark.parametrize(("at_rail", "clipped"), [(5, False), (6, True)])
+@pytest.mark.parametrize("side", [0, 1])
+def test_clipped_means_over_half_a_percent(engine_training, running, at_rail, clipped, side):
+    model = engine_training.model
+    counts = np.rint(running[:1024] * model.signal.scale).astype(np.int16)
+    counts[100 : 100 + at_rail, 2] = model.signal.rails[side]
+    analyser = Analyser(model.file)
+    analyser.analyse(array("h", counts.tobytes()))
+    assert (analyser.label == "clipped") == clipped
+
+
+def test_noise_and_a_tone_at_a_trained_level(engine_training, labels_of, running):
+    noise = np.random.default_rng(0).normal(size=running.shape)
+    tone = np.sqrt(2) * np.sin(0.3 * np.arange(len(running))[:, None] + [0, 1, 2])
+    for signal in (noise, tone):
+        assert labels_of(engine_training.model, signal * running.std(axis=0)) == {"unknown": 10}
+
+
+def test_healthy_data_alone_finds_faults(tmp_path, labels_of):
+    data = write_dataset(tmp_path / "data", states=["healthy"], rpms=(1400, 1500, 1600), seconds=20)
+    training = train(data)
+    model = training.model
+    assert (model.labels, model.healthy) == (("healthy",), "healthy")
+    assert {evaluation.kind for evaluation in training.evaluations} == {"condition", "time"}
+    assert labels_of(model, run_engine(seconds=16, seed=5))["healthy"] >= 47
+    for fault in ("misfire", "valve-clearance", "bearing"):
+        assert labels_of(model, run_engine(fault, seconds=3.2, seed=5)) == {"unknown": 10}
+
+
+@pytest.mark.parametrize("gain", [4, 100, 9000])
+def test_statistics_are_the_loudest_axis(engine_training, running, gain):
+    counts = np.rint(running[:1024] * gain).astype(np.int16)
+    analyser = Analyser(engine_training.model.file)
+    analyser.analyse(array("h", counts.tobytes()))
+    loudest = counts[:, counts.std(axis=0).argmax()].astype(float)
+    peak, rms = np.abs(loudest - loudest.mean()).max(), loudest.std()
+    expected = [16 * rms, peak, 100 * peak / rms, 100 * stats.kurtosis(loudest, fisher=False)]
+    assert analyser.statistics() == pytest.approx(expected, rel=0.02, abs=0.6)

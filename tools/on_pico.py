@@ -1,0 +1,51 @@
+"""A model's analysis on the emulated Pico, for tests and benchmarks."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from siftnode import Model
+from siftnode.deployment.firmware import compile_firmware
+from siftnode.simulation.pico import ARCHITECTURE, Pico
+
+_LOAD = """
+import gc, json
+from array import array
+from siftcore.analysis import Analyser
+from siftcore.modelfile import ModelFile
+analyser = samples = model = blob = None
+gc.collect()
+free = gc.mem_free()
+blob = bytearray({size})
+samples = array("h", bytearray({window_bytes}))
+"""
+_REPORT = (
+    "print(json.dumps({'features': list(analyser.features), 'scores': list(analyser.scores), "
+    "'label': analyser.label, 'nearest': analyser.nearest, 'confidence': analyser.confidence, "
+    "'statistics': analyser.statistics()}))"
+)
+
+
+class PicoAnalyser:
+    def __init__(self, firmware: Path) -> None:
+        self.pico = Pico(firmware)
+        files = compile_firmware(ARCHITECTURE)
+        self.pico.put({name: data for name, data in files.items() if name.startswith("siftcore/")})
+
+    def load(self, model: Model) -> int:
+        """Returns the bytes of memory that the model, one window and the analyser take."""
+        window_bytes = 2 * model.window * len(model.signal.axes)
+        self.pico.execute(_LOAD.format(size=len(model.blob), window_bytes=window_bytes))
+        self.pico.fill("blob", model.blob)
+        build = "model = ModelFile(blob)\nanalyser = Analyser(model)\ngc.collect()\n"
+        return int(self.pico.execute(build + "print(free - gc.mem_free())"))
+
+    def cycles(self, window: np.ndarray) -> int:
+        self.pico.fill("samples", window.astype("<i2").tobytes())
+        return self.pico.cycles("analyser.analyse(samples)")
+
+    def analyse(self, window: np.ndarray) -> dict[str, Any]:
+        self.pico.fill("samples", window.astype("<i2").tobytes())
+        return json.loads(self.pico.execute(f"analyser.analyse(samples)\n{_REPORT}"))
