@@ -1,7 +1,5 @@
 """How fast recordings are read. Prints the tables of docs/recordings.md."""
 
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -10,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import psutil
 import scipy.signal
 import soundfile
 
@@ -18,6 +15,7 @@ import siftnode
 from siftnode.recordings import ReadOptions
 from siftnode.recordings.resampling import Resampler
 from tools.markdown import print_table
+from tools.processes import Measured, run_measured
 
 RATE = 20_000
 HOUR = 3600
@@ -69,18 +67,8 @@ def resampling_row() -> list[str]:
     return ["Resampling a minute of three axes, 20 kHz to 3200 Hz", "`resample_poly`", *result]
 
 
-def diagnose(model: Path, recording: Path) -> tuple[float, float, float]:
-    """The whole command's seconds, processor seconds and peak memory in MB."""
-    command = ["-m", "siftnode", "diagnose", model, recording, "--counts-per-g", "512", "--json"]
-    start, peak, processor = time.perf_counter(), 0, 0.0
-    with psutil.Popen([sys.executable, *command], stdout=subprocess.DEVNULL) as process:
-        while process.poll() is None:
-            peak = max(peak, process.memory_info().rss)
-            processor = sum(process.cpu_times()[:2])
-            time.sleep(0.02)
-    if process.returncode:
-        raise SystemExit("diagnose failed")
-    return time.perf_counter() - start, processor, peak / 1e6
+def diagnose(model: Path, recording: Path) -> Measured:
+    return run_measured("diagnose", model, recording, "--counts-per-g", 512, "--json")
 
 
 def hour_rows(folder: Path) -> Iterator[list[str]]:
@@ -97,7 +85,7 @@ def hour_rows(folder: Path) -> Iterator[list[str]]:
         siftnode.train(folder, model="elm", sensor=sensor, options=options).model.save(folder / "m")
         # The first run ever compiles the kernels.
         diagnose(folder / "m", folder / "minute.wav")
-        seconds, processor, peak = diagnose(folder / "m", folder / "hour.wav")
+        seconds, processor, peak, _ = diagnose(folder / "m", folder / "hour.wav")
         yield [name, f"{seconds:.1f}", f"{processor:.1f}", f"{HOUR / seconds:.0f}", f"{peak:.0f}"]
 
 

@@ -22,7 +22,7 @@ def compile_kernel(function: Callable[..., Any]) -> Any:
     """Compile `function`, which may call the kernels of this package."""
     # Numba's cache notices a change in a function's own file only, not in those that it calls.
     function.__qualname__ += f"_{_SOURCES:08x}"
-    options = {"no_cfunc_wrapper": True, "error_model": "numpy", "_nrt": False}
+    options: Any = {"no_cfunc_wrapper": True, "error_model": "numpy", "_nrt": False}
     return numba.njit(cache=True, nogil=True, **options)(function)
 
 
@@ -116,7 +116,8 @@ if TYPE_CHECKING:
         def __getitem__(self, index: int) -> int: ...
         def __setitem__(self, index: int, value: int) -> None: ...
 
-    ptr8 = ptr16 = ptr32
+    ptr8 = ptr32
+    ptr16 = ptr32
 
     def uint(pointer: Any) -> int: ...
 

@@ -11,7 +11,7 @@ FREE_BYTES = 145_000
 _CYCLES_PER_SAMPLE = 530
 _CYCLES_PER_AXIS = 370_000
 _CYCLES_PER_TABLE_BYTE = 9
-_WORKSPACE_BYTES = 19_000
+_WORKSPACE_BYTES_PER_AXIS = 6_500
 
 
 class NodeCost(NamedTuple):
@@ -28,7 +28,7 @@ def node_cost(model: Model) -> NodeCost:
     cycles = axes * (_CYCLES_PER_AXIS + model.window * _CYCLES_PER_SAMPLE)
     seconds = (cycles + _CYCLES_PER_TABLE_BYTE * len(model.blob)) / CLOCK_HZ
     return NodeCost(
-        len(model.blob) + 3 * 2 * axes * model.window + _WORKSPACE_BYTES,
+        len(model.blob) + axes * (3 * 2 * model.window + _WORKSPACE_BYTES_PER_AXIS),
         round(1000 * seconds, 1),
         round(seconds * model.signal.rate / model.window, 4),
     )

@@ -42,12 +42,8 @@ class Model:
         self.labels: tuple[str, ...] = tuple(self.file.labels)
         self.healthy: str | None = self.file.healthy
         self.window: int = self.file.window
-        self.signal = Signal(
-            **{
-                name: tuple(value) if isinstance(value, list) else value
-                for name, value in self.file.signal.items()
-            }
-        )
+        fields = self.file.signal
+        self.signal = Signal(**fields | {name: tuple(fields[name]) for name in ("axes", "rails")})
 
     @classmethod
     def build(
