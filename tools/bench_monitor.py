@@ -3,7 +3,6 @@
 Beside it run the two scripts that one would write instead, with pyserial and sqlite3.
 """
 
-import json
 import os
 import sqlite3
 import sys
@@ -12,11 +11,9 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
-from queue import SimpleQueue
 from threading import Thread
 
 import psutil
-import serial
 
 from siftnode.monitoring.history import history
 from tests.monitoring.rig import SIFTNODE, Board, Broker, eventually, free_port, scrape
@@ -31,34 +28,6 @@ PROGRAMS = {
 }
 
 Command = Callable[[Path, list[str]], Sequence[object]]
-
-
-def peer(reader: str, log: str, *ports: str) -> None:
-    """A thread for each port; one writer commits four times a second. No checksums, no state."""
-    rows: SimpleQueue[tuple[float, str, str]] = SimpleQueue()
-
-    def keep(line: bytes) -> None:
-        with suppress(ValueError):
-            rows.put((time.time(), json.loads(line)["type"], line.decode()))
-
-    def read(name: str) -> None:
-        port, rest = serial.Serial(name), b""
-        while reader == "readline":
-            keep(port.readline())
-        while True:
-            *lines, rest = (rest + port.read(port.in_waiting or 1)).split(b"\n")
-            for line in lines:
-                keep(line)
-
-    database = sqlite3.connect(log)
-    database.executescript("PRAGMA journal_mode = WAL; CREATE TABLE messages (time, type, message)")
-    for name in ports:
-        Thread(target=read, args=(name,), daemon=True).start()
-    while True:
-        time.sleep(0.25)
-        with database:
-            batch = [rows.get() for _ in range(rows.qsize())]
-            database.executemany("INSERT INTO messages VALUES (?, ?, ?)", batch)
 
 
 def count(log: Path, what: str) -> int:
@@ -103,8 +72,9 @@ def measure(
                 due = start + (step + position / NODES) / VERDICTS_PER_SECOND
                 if (early := due - time.monotonic()) > 0:
                     time.sleep(early)
-                beat = board.heartbeat() if step % (2 * VERDICTS_PER_SECOND) == 0 else b""
-                board.offer(board.verdict(rms=0.4 + step % 97 / 1000) + beat)
+                board.offer(board.verdict(rms=0.4 + step % 97 / 1000))
+                if step % (2 * VERDICTS_PER_SECOND) == 0:
+                    board.offer(board.heartbeat())
             screen.received()
             if step % VERDICTS_PER_SECOND == 0:
                 memory.append(process.memory_info().rss / 1e6)
@@ -134,7 +104,7 @@ def program(way: str) -> Command:
             "import siftnode, sys\nfor _ in siftnode.monitor(sys.argv[2:], log=sys.argv[1]): pass"
         )
         return lambda log, ports: [sys.executable, "-c", code, log, *ports]
-    return lambda log, ports: [sys.executable, "-m", "tools.bench_monitor", way, log, *ports]
+    return lambda log, ports: [sys.executable, "-m", "tools.plain_logger", way, log, *ports]
 
 
 def main() -> None:
@@ -151,9 +121,12 @@ def main() -> None:
             measure(title, program(way), SHORT_SECONDS, folder)
         start = time.perf_counter()
         verdicts = sum(row["verdicts"] for row in history(log).trends)
-        print(f"\nhistory of {verdicts:,} verdicts: {(time.perf_counter() - start) * 1e3:.0f} ms")
-        print(f"log: {log.stat().st_size / verdicts:.0f} bytes a verdict")
+        milliseconds = (time.perf_counter() - start) * 1e3
+        print(
+            f"\nThe first log takes {log.stat().st_size / verdicts:.0f} bytes a verdict, "
+            f"and `siftnode.history` summarises it in {milliseconds:.0f} ms."
+        )
 
 
 if __name__ == "__main__":
-    peer(*sys.argv[1:]) if sys.argv[1:] else main()
+    main()

@@ -64,7 +64,7 @@ def _watch(
     with server, closing(messages):
         yield _notice(
             f"Simulated engine, ADXL345 and board. Trained at {len(TRAINING_RPMS)} speeds: "
-            f"{training.balanced_accuracy:.0%} right on each one held out. Now a new run at "
+            f"{training.balanced_accuracy:.0%} right on speeds held out. Now a new run at "
             f"{RPM} rpm: a {fault} fault sets in after {ONSET_SECONDS} s."
         )
         for message in messages:
@@ -74,7 +74,9 @@ def _watch(
                 alarm = message["cause"], len(labels) * window_seconds - ONSET_SECONDS
             yield message
     if alarm is None or alarm[0] != fault or alarm[1] < 0:
-        raise SiftnodeError(f"the node missed the {fault} fault: run the demo on a quieter machine")
+        raise SiftnodeError(
+            f"no {fault} alarm came in time: try again when the computer is less busy"
+        )
     before = int(ONSET_SECONDS / window_seconds)
     named = (labels.index(fault, before) + 1) * window_seconds - ONSET_SECONDS
     yield _notice(

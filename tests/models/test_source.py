@@ -1,14 +1,20 @@
 import ctypes
 import json
 import subprocess
+from contextlib import closing
+from itertools import islice
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from siftnode import monitor, train
 from siftnode.errors import SiftnodeError
 from siftnode.models.network import ACTIVATIONS, Front, Head, Network
 from siftnode.models.source import LANGUAGES, to_source
+from siftnode.recordings import ReadOptions
+from siftnode.simulation import engine
+from siftnode.simulation.simulating import serve
 from tests.monitoring.rig import HOSTILE_LABELS, program
 
 
@@ -86,3 +92,27 @@ def test_labels_stay_text(language, tmp_path):
 def test_an_unknown_language_is_named():
     with pytest.raises(SiftnodeError, match="cobol: choose c or python"):
         to_source(random_model("tanh"), "cobol")
+
+
+@pytest.mark.parametrize("settings", [{"model": "elm", "activation": "sine"}, {"model": "svm"}])
+def test_a_gateway_fed_by_the_monitor_agrees_with_the_node(settings, cli, tmp_path):
+    data = engine.write_dataset(tmp_path / "data", rpms=(1400, 1600), seconds=4)
+    model = train(data, sensor="adxl345", window=1024, **settings).model
+    model.save(tmp_path / "engine.sift")
+    run = np.vstack([engine.run_engine(state, seconds=1.28, seed=9) for state in engine.STATES])
+    recording = engine.write_recording(tmp_path / "run.wav", run)
+    options = ReadOptions(counts_per_g=engine.COUNTS_PER_G)
+    with (
+        serve(model, recording, options=options, speed=10) as server,
+        closing(monitor(server.port, features=True, seconds=120)) as messages,
+    ):
+        verdicts = list(islice((each for each in messages if "features" in each), 32))
+    features = np.array([verdict["features"] for verdict in verdicts])
+    nearest = [verdict["nearest"] for verdict in verdicts]
+    assert set(nearest) == set(engine.STATES)
+
+    for language in LANGUAGES:
+        source = cli("export", tmp_path / "engine.sift", "--lang", language).out
+        scores = run_source(source, language, features, len(model.labels), tmp_path)
+        assert scores == pytest.approx(model.network.scores(features), abs=1e-8)
+        assert [model.labels[best] for best in scores.argmax(axis=1)] == nearest

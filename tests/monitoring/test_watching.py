@@ -3,6 +3,7 @@ import signal
 import socket
 import subprocess
 import sys
+from threading import Thread
 
 import pytest
 
@@ -56,6 +57,14 @@ def test_a_bad_port_gets_one_line(board, cli, tmp_path, usb):
     (tmp_path / "file").touch()
     for name in (tmp_path / "file", tmp_path, "nonsense://x"):
         assert "cannot be opened" in cli("monitor", "--port", name).failure
+
+
+def test_a_busy_network_port_gets_one_line(cli):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        address = f"127.0.0.1:{server.getsockname()[1]}"
+        Thread(target=lambda: server.accept()[0].close(), daemon=True).start()
+        assert "is busy" in cli("monitor", "--port", f"socket://{address}").failure
+        assert "use socket://" in cli("monitor", "--port", f"rfc2217://{address}").failure
 
 
 def test_a_failed_start_frees_the_other_ports(board, cli, tmp_path):

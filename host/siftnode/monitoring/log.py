@@ -2,10 +2,12 @@
 
 import math
 import sqlite3
+import time
 from collections import defaultdict, deque
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from threading import Event, Thread
 
@@ -22,6 +24,8 @@ MAX_WAITING = 50_000
 _APPLICATION_ID = int.from_bytes(b"sift", "big")
 _COMMIT_SECONDS = 0.25
 _RETRY_SECONDS = 1
+_REMINDER_SECONDS = 60
+_ROWS_PER_STATEMENT = 128
 _SPAN_REFRESH_SECONDS = 1
 # A longer step of the clock means that it was set, or that the computer slept.
 _CLOCK_STEP_SECONDS = 30
@@ -49,7 +53,7 @@ CREATE TABLE IF NOT EXISTS minutes (
 COMMIT;
 """
 _ADD_TO_MINUTE = """
-INSERT INTO minutes VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (start, node) DO UPDATE SET
+INSERT INTO minutes VALUES {} ON CONFLICT (start, node) DO UPDATE SET
     verdicts = verdicts + excluded.verdicts,
     rms_sum = rms_sum + excluded.rms_sum,
     rms_max = max(rms_max, excluded.rms_max),
@@ -101,6 +105,7 @@ class Log(Output):
         self._span_batch: list[tuple] = []
         self._dropped = self._dropped_told = 0
         self._failing = False
+        self._remind_at = 0.0
         try:
             self._connect()
         except sqlite3.Error as error:
@@ -167,7 +172,10 @@ class Log(Output):
 
     def _connect(self) -> sqlite3.Connection:
         if self._database is None:
-            database = sqlite3.connect(Path(self._path).resolve(), 1, check_same_thread=False)
+            # Statements come in too many lengths for a cache of them to pay.
+            database = sqlite3.connect(
+                Path(self._path).resolve(), timeout=1, check_same_thread=False, cached_statements=4
+            )
             try:
                 is_log(database, self._path)
                 database.execute("PRAGMA journal_mode = WAL")
@@ -202,7 +210,8 @@ class Log(Output):
         return True
 
     def _report(self, error: Exception) -> None:
-        if not self._failing:
+        if not self._failing or time.monotonic() >= self._remind_at:
+            self._remind_at = time.monotonic() + _REMINDER_SECONDS
             self._tell(
                 f"cannot write the log {self._path} ({error}): if its disk is full, make room; "
                 "messages wait in memory"
@@ -211,15 +220,19 @@ class Log(Output):
 
 
 def _insert(database: sqlite3.Connection, messages: list[Message], spans: list[tuple]) -> None:
-    database.executemany(
-        "INSERT INTO messages VALUES (?, ?, ?, ?)",
-        [
-            (each["time"], each.get("node"), each["type"], as_json(each).decode())
-            for each in messages
-        ],
-    )
-    database.executemany("INSERT OR REPLACE INTO spans VALUES (?, ?, ?, ?, ?, ?)", spans)
-    database.executemany(_ADD_TO_MINUTE, _by_minute(messages))
+    message_rows = [
+        (each["time"], each.get("node"), each["type"], as_json(each).decode()) for each in messages
+    ]
+    for statement, rows in (
+        ("INSERT INTO messages VALUES {}", message_rows),
+        ("INSERT OR REPLACE INTO spans VALUES {}", spans),
+        (_ADD_TO_MINUTE, list(_by_minute(messages))),
+    ):
+        # executemany() gives up the GIL for each row, and on a busy computer waits 5 ms for it.
+        for start in range(0, len(rows), _ROWS_PER_STATEMENT):
+            some = rows[start : start + _ROWS_PER_STATEMENT]
+            places = ",".join([f"({','.join('?' * len(some[0]))})"] * len(some))
+            database.execute(statement.format(places), list(chain.from_iterable(some)))
 
 
 def _by_minute(messages: list[Message]) -> Iterator[tuple]:

@@ -32,6 +32,9 @@ _LONG_WAIT = 12
 
 def open_port(name: str) -> serial.SerialBase:
     """Open a device or pyserial URL for ourselves alone. Reading from it never waits."""
+    if name.lower().startswith("rfc2217://"):
+        # pyserial's client can neither read nor write without waiting.
+        raise SiftnodeError(f"port {name} is not supported: serve it as raw TCP, and use socket://")
     try:
         return serial.serial_for_url(name, BAUD_RATE, timeout=0, write_timeout=0.1, exclusive=True)
     except (OSError, ValueError) as error:
@@ -72,6 +75,7 @@ class _Link:
     quiet_since: float = 0
     is_node: bool = False
     """A message has come over this connection. Until then nothing is written to it."""
+    was_node: bool = False
     asked_for_features: bool = False
 
 
@@ -95,6 +99,7 @@ class Ports:
             raise SiftnodeError(f"a monitor takes {MAX_PORTS} ports: run another for the rest")
         self._links = [_Link(name) for name in dict.fromkeys(names)]
         self._searching = not names
+        self._wait = wait
         self._features = features
         self._patience = patience
         self._tell = tell
@@ -119,6 +124,8 @@ class Ports:
             try:
                 found = self._read(link, link.connection)
             except OSError:
+                if "://" in link.name and not link.is_node:
+                    self._turned_away(link)
                 self._release(link, clock + _RETRY_SECONDS)
                 yield link.name, None
                 continue
@@ -167,7 +174,7 @@ class Ports:
         self.is_behind |= len(data) >= _LARGE_READ
         found = link.parser.feed(data) if data else []
         for message in filter(None, found):
-            link.is_node = True
+            link.is_node = link.was_node = True
             if self._features:
                 self._ask_for_features(link, connection, message)
         return found
@@ -180,6 +187,13 @@ class Ports:
             link.asked_for_features = True
             with suppress(OSError):
                 connection.write(b"features on\n")
+
+    def _turned_away(self, link: _Link) -> None:
+        """A port server that has a client already accepts the next one, and hangs up."""
+        problem = f"port {link.name} is busy: close the other program that has it open"
+        if not (self._wait or link.was_node):
+            raise SiftnodeError(problem)
+        self._tell_once(link.name, f"{problem}; still trying")
 
     def _gave_up(self, link: _Link, clock: float) -> bool:
         quiet = (clock - link.quiet_since) / self._patience

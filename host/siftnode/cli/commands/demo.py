@@ -19,7 +19,7 @@ TITLE = "siftnode demo"
 @json_option
 def command(fault: str, as_json: bool, plain: bool) -> None:
     """Train on a simulated engine, and watch a virtual node catch a fault."""
-    note("Simulating an engine and training on it. The first run also compiles the kernels.")
+    note("Training on a simulated engine. The first run also compiles the kernels.")
     from siftnode.demo import demo
 
     with progress_display() as progress:
