@@ -2,11 +2,12 @@
 
 import time
 from collections.abc import Generator
-from contextlib import closing
+from contextlib import closing, nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from siftnode.errors import SiftnodeError
+from siftnode.files import PathLike
 from siftnode.monitoring.parsing import Message
 from siftnode.monitoring.watching import monitor
 from siftnode.progress import Progress, silent
@@ -27,16 +28,24 @@ _SEED = 1
 
 
 def demo(
-    fault: str = "valve-clearance", *, speed: float = 1, progress: Progress = silent
+    fault: str = "valve-clearance",
+    *,
+    speed: float = 1,
+    keep: PathLike | None = None,
+    progress: Progress = silent,
 ) -> Generator[Message, None, None]:
     """Train now, and return the monitor's messages, between two notices that tell the story.
 
     The node runs at `speed` times real time, on a signal of another speed and seed than any that
-    it was trained on.
+    it was trained on. `keep` is a new folder for the training data and that signal.
     """
     if fault not in FAULTS:
         raise SiftnodeError(f"the engine has no fault {fault!r}: choose from {', '.join(FAULTS)}")
-    with TemporaryDirectory(prefix="siftnode-demo-") as name:
+    if keep is not None:
+        if Path(keep).exists():
+            raise SiftnodeError(f"{keep} exists: give --keep the name of a new folder")
+        Path(keep).mkdir(parents=True)
+    with nullcontext(keep) if keep else TemporaryDirectory(prefix="siftnode-demo-") as name:
         folder = Path(name)
         data = engine.write_dataset(folder / "data", rpms=TRAINING_RPMS, seconds=6)
         training = train(

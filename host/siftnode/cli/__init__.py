@@ -1,6 +1,7 @@
 """The `siftnode` command. Each module in `commands` parses, calls the Python API and prints."""
 
 import io
+import logging
 import os
 import pkgutil
 import sys
@@ -13,6 +14,10 @@ from siftnode.cli.output import printable
 from siftnode.errors import SiftnodeError
 
 INTERRUPTED = 130
+
+_compiling = logging.getLogger("siftnode.compiling")
+_compiling.setLevel(logging.INFO)
+_compiling.addHandler(logging.StreamHandler())
 
 
 class Commands(click.Group):

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
-import numba
 import numpy as np
+
+from siftnode.compiling import compiled
 
 _CLIPPED_SHARE = 0.005
 _PILE = 4
@@ -12,7 +13,7 @@ _FEWEST_LEVELS = 32
 _LEVELS_TOLD_APART = 1 << 20
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _suspect(samples: np.ndarray, axis: int, side: int) -> tuple[float, bool]:
     """The extreme on one side, and whether it is common enough to be worth a closer look."""
     top = second = -np.inf

@@ -5,9 +5,9 @@ from dataclasses import replace
 from itertools import chain, groupby
 from operator import attrgetter
 
-import numba
 import numpy as np
 
+from siftnode.compiling import compiled
 from siftnode.errors import SiftnodeError
 from siftnode.files import PathLike
 from siftnode.recordings.channels import match_axes
@@ -114,7 +114,7 @@ def _in_whole_counts(counts: np.ndarray) -> bool:
     return bool((np.abs(finest - finest.round()).max(axis=(0, 1)) < 0.1).any())
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _quantise(
     samples: np.ndarray, gains: np.ndarray, step: int, low: int, high: int, counts: np.ndarray
 ) -> None:

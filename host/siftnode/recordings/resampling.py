@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from functools import lru_cache
 
-import numba
 import numpy as np
 
+from siftnode.compiling import compiled
 from siftnode.errors import SiftnodeError
 
 _PERIODS = 24
@@ -38,7 +38,7 @@ def _phases(up: int, down: int, corner: float | None) -> np.ndarray:
     return taps / taps.sum(axis=1, keepdims=True)
 
 
-@numba.njit(cache=True, fastmath=True, nogil=True)
+@compiled(fastmath=True)
 def _convolve(
     inputs: np.ndarray, phases: np.ndarray, place: int, down: int, out: np.ndarray
 ) -> None:

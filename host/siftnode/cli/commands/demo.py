@@ -15,14 +15,15 @@ TITLE = "siftnode demo"
     metavar="NAME",
     help="valve-clearance (the default), misfire or bearing.",
 )
+@click.option("--keep", metavar="DIR", help="Keep the simulated recordings in this new folder.")
 @plain_option
 @json_option
-def command(fault: str, as_json: bool, plain: bool) -> None:
+def command(fault: str, keep: str | None, as_json: bool, plain: bool) -> None:
     """Train on a simulated engine, and watch a virtual node catch a fault."""
-    note("Training on a simulated engine. The first run also compiles the kernels.")
+    note("Training on a simulated engine.")
     from siftnode.demo import demo
 
     with progress_display() as progress:
-        messages = demo(fault, progress=progress)
+        messages = demo(fault, keep=keep, progress=progress)
     with closing(messages):
         show(messages, TITLE, as_json=as_json, plain=plain)

@@ -1,0 +1,25 @@
+"""Numba compiles each kernel on its first use and caches it. The wait deserves a word."""
+
+import logging
+from functools import partial
+from typing import Any
+
+from numba import njit
+from numba.core import event
+
+compiled: Any = partial(njit, cache=True, nogil=True)
+
+
+class _Announcer(event.Listener):
+    announced = False
+
+    def on_start(self, started: event.Event) -> None:
+        if not self.announced:
+            self.announced = True
+            logging.getLogger(__name__).info("Compiling for this computer; next time is quicker.")
+
+    def on_end(self, ended: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())
