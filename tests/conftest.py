@@ -1,4 +1,5 @@
 import json
+import logging
 import os
 from dataclasses import dataclass
 
@@ -12,6 +13,8 @@ from tools import reference
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+# Whichever test comes first would otherwise see the notice.
+logging.getLogger("siftnode.compiling").disabled = True
 
 
 def unavailable(reason):
