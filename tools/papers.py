@@ -90,6 +90,7 @@ def relative_errors(signal: np.ndarray) -> list[float]:
     predictions = []
     for decompose in (iemd, emd):
         # The modes of the whole record hold its future, which no real forecast has.
+        # The tests lie at the record's end, where mirroring would bend the slow modes.
         modes = decompose(signal, predictors.MODES, ends="linear")
         recent = np.array([predictors.recent_samples(mode, lags) for mode in modes])
         predictions.append(predictors.elm_per_mode(recent, exercise, comparison.THRESHOLD, False))

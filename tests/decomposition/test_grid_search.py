@@ -67,7 +67,9 @@ def test_folds_spread_each_class_and_test_each_example_once():
     labels = np.tile(list("abcd"), 5)
     folds = stratified_folds(labels, 6)
     assert_array_equal(np.sort(np.concatenate([test for _, test in folds])), range(20))
-    assert [len(set(labels[test])) for _, test in folds] == [4, 4, 3, 3, 3, 3]
+    assert [len(set(labels[test])) for _, test in folds] == [4] * 5
+    rare = np.array([0] * 12 + [1] * 2)
+    assert [rare[test].sum() for _, test in stratified_folds(rare, 6)] == [1, 1, 0, 0, 0, 0]
 
 
 def test_a_fold_may_lack_all_classes_but_one():

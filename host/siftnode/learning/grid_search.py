@@ -117,13 +117,14 @@ def grid_search(
 def stratified_folds(labels: ArrayLike, count: int) -> list[Fold]:
     """Spread each class evenly over the folds, even one with fewer examples than there are folds.
 
-    A class's examples keep their order, so that neighbouring windows mostly share a fold.
+    A class's examples keep their order, so that neighbouring windows mostly share a fold. There are
+    no more folds than the largest class has examples: more would only unbalance the classes.
     """
     if count < 2:
         raise SiftnodeError(f"cross-validation needs at least 2 folds, not {count}")
     classes = np.unique(labels, return_inverse=True)[1]
     order = np.argsort(classes, kind="stable")
-    dealt = np.arange(len(classes)) % count
+    dealt = np.arange(len(classes)) % min(count, max(np.bincount(classes).max(), 2))
     fold_of = np.empty_like(dealt)
     fold_of[order] = dealt[np.lexsort([dealt, classes[order]])]
     return [

@@ -54,7 +54,7 @@ def _show(found: dict[str, Any]) -> None:
     print_table(
         [found["method"], "Hz" if found["rate"] else "cycles/sample", "energy", "correlation"],
         (
-            [name, f"{frequency:.4g}" if frequency else "-", f"{energy:.1%}", f"{correlation:.2f}"]
+            [name, f"{frequency:,.5g}" if frequency else "-", f"{energy:.1%}", f"{correlation:.2f}"]
             for name, frequency, energy, correlation in zip(*columns, strict=True)
         ),
     )

@@ -22,8 +22,7 @@ def _take_side(
 def _mirror(
     signal: Pointer, end: int, nearest: Pointer, inward: int, count: int, side: int
 ) -> tuple[int, int, int]:
-    """Choose how to continue the extrema past one end, by the rule of Rilling, Flandrin and
-    Goncalves (2003).
+    """Choose how to continue the extrema past one end, so that the modes agree with PyEMD's.
 
     `nearest[inward * k]` is the k-th extremum from that end, and the envelope runs through those
     whose k has the parity `side`. Return the mirror's position and the range of k to reflect, in

@@ -8,7 +8,9 @@ from functools import partial
 from typing import Any
 
 from llvmlite import ir
-from numba import extending, njit, types
+from numba import extending, types
+
+from siftnode.compiling import compiled
 
 Pointer = Any
 LANES = 8
@@ -16,12 +18,14 @@ LANES = 8
 WORD = 32
 """Samples that `exceeds` compares at once."""
 
-_compiled: Any = partial(njit, error_model="numpy", fastmath={"contract"}, no_cfunc_wrapper=True)
-kernel = _compiled(cache=True, nogil=True)
+_compiled: Any = partial(
+    compiled, error_model="numpy", fastmath={"contract"}, no_cfunc_wrapper=True
+)
+kernel = _compiled()
 # Only kernels call these, and a kernel's cache holds its own copy of them. Numba renews that cache
 # when the kernel's file changes, so after editing a step elsewhere, delete __pycache__.
-step = _compiled(no_cpython_wrapper=True)
-inlined = _compiled(inline="always")
+step = _compiled(cache=False, no_cpython_wrapper=True)
+inlined = _compiled(cache=False, inline="always")
 intrinsic: Any = extending.intrinsic
 
 
