@@ -13,6 +13,7 @@ OVERRUNNING = (b"stuck", b"its FIFO overruns before any window is whole")
 _RETRY_US = const(1_000_000)
 _SILENCE_US = const(250_000)
 _LONGEST_INTERVAL_US = const(20_000)
+_RESERVE_US = const(4600)
 _HOPELESS_OVERRUNS = const(10)
 _MEASURING_US = const(1_000_000)
 _MEASURING_FRAMES = const(1000)
@@ -27,7 +28,9 @@ class Acquisition:
         self._difference = difference = sensor.clock.ticks_diff
         self.sink: Windows | Blocks = sink
         self.fifo_us = int(min(sensor.FIFO_FRAMES / rate, 1) * 1e6)
-        self._interval_us = interval = min(self.fifo_us * 2 // 5, _LONGEST_INTERVAL_US)
+        self._interval_us = min(self.fifo_us * 2 // 5, _LONGEST_INTERVAL_US)
+        # Between two calls of `poll` a whole kernel may run.
+        interval = min(self._interval_us, max(self.fifo_us - _RESERVE_US, 1000))
         self._depth, self._shortest_frame_us = sensor.FIFO_FRAMES, max(int(950_000 / rate), 1)
         self.fault: tuple | None = None
         self.lost = 0

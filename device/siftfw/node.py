@@ -126,7 +126,7 @@ class Node:
         elif command:
             self._reports.with_features = command is commands.FEATURES_ON
         if bool(self._lease_ms) != bool(self._blocks):
-            self._blocks = Blocks(self._sensor) if self._lease_ms else None
+            self._blocks = Blocks(self._sensor, self.windows) if self._lease_ms else None
             self.acquisition.redirect(self._blocks or self.windows)
             self._begin_sampling()
 

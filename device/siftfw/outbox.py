@@ -4,7 +4,6 @@ A garbage collection outlasts the fast sensors' FIFOs, so nothing here allocates
 """
 
 import json
-from array import array
 
 from siftcore.compilers import as_buffer, const, micropython, ptr8, ptr32, uint
 from siftcore.messages import START
@@ -14,12 +13,14 @@ from siftfw.sinks import COUNTER_MASK
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from typing import Any
 
 # USB says only that it has room for a byte, and blocks when given more than it has room for. But
 # its buffer holds 256 bytes and empties by 64: if every write is one chunk, a chunk always fits.
-_CHUNK = const(32)
+_CHUNK = const(64)
 _ROUTINE_BACKLOG = const(1024)
-_UART_BUFFER = const(96)
+_UART_BUFFER = const(128)
+_INTEGERS_AT_ONCE = const(64)
 _PADDING = b" " * _CHUNK
 _BASE64 = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 
@@ -60,6 +61,18 @@ def _quotient(line: ptr8, at: int, value: int, divisor: int, decimals: int) -> i
         digit = rest * 10 // divisor
         rest = rest * 10 - digit * divisor
         line[at] = 48 + digit
+        at += 1
+    return at
+
+
+@micropython.viper
+def _integers(line: object, values: ptr32, at: int, start: int, end: int) -> int:
+    """Write `values[start:end]`, each with a comma after it."""
+    text = ptr8(line)
+    values = ptr32(uint(values))
+    for index in range(start, end):
+        at = int(_quotient(line, at, values[index], 1, 0))
+        text[at] = 44
         at += 1
     return at
 
@@ -164,8 +177,20 @@ class Outbox:
         at = _copy(self._buffer, prefix, self.backlog, len(prefix))
         self.backlog = _quotient(self._buffer, at, value, divisor, decimals)
 
-    def base64(self, samples: array) -> None:
-        self.backlog = _base64(self._buffer, samples, _BASE64, self.backlog, 2 * len(samples) // 3)
+    def integers(self, prefix: bytes, values: "Any") -> None:
+        """A list of 32-bit integers, which must not be empty."""
+        self.text(prefix)
+        self.text(b"[")
+        for start in range(0, len(values), _INTEGERS_AT_ONCE):
+            end = min(start + _INTEGERS_AT_ONCE, len(values))
+            self.backlog = _integers(self._buffer, values, self.backlog, start, end)
+            self._pause()
+        self.backlog -= 1
+        self.text(b"]")
+
+    def base64(self, data: "Any", count: int) -> None:
+        """`count` is a multiple of three."""
+        self.backlog = _base64(self._buffer, data, _BASE64, self.backlog, count // 3)
 
     def end(self) -> None:
         self._pause()

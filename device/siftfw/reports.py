@@ -63,10 +63,7 @@ class Reports:
         out.number(b',"crest":', crest, 100, 2)
         out.number(b',"kurtosis":', kurtosis, 100, 2)
         if self.with_features:
-            for index in range(len(analyser.features)):
-                out.number(b"," if index else b',"features":[', int(analyser.features[index]))
-                acquisition.poll()
-            out.text(b"]")
+            out.integers(b',"features":', analyser.features)
         out.end()
 
     def heartbeat(
@@ -126,6 +123,6 @@ class Reports:
         if out.begin(b"samples", False):
             out.number(b',"first":', blocks.oldest_position())
             out.text(b',"data":"')
-            out.base64(blocks.pop())
+            out.base64(blocks.pop(), 6 * BLOCK_FRAMES)
             out.text(b'"')
             out.end()

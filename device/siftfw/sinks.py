@@ -11,6 +11,10 @@ from siftcore.compilers import as_buffer, const, micropython, ptr8, ptr16, uint
 from siftcore.decimation import Decimator
 from siftfw.driver import Driver
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 COUNTER_MASK = const(0x3FFFFFFF)
 """Counters wrap here, because a larger integer would be allocated."""
 BLOCK_FRAMES = const(192)
@@ -59,7 +63,8 @@ def _layout(sensor: Driver, axes: "str | list") -> bytes:
 
 
 def _samples(count: int) -> array:
-    return array("h", bytes(2 * count))
+    """Of any content. Made from bytes, it would need twice its memory for a moment."""
+    return array("h", range(count))
 
 
 class Windows:
@@ -106,21 +111,28 @@ class Blocks:
     Once full it takes nothing until it is empty, so a slow link gives long gapless bursts.
     """
 
-    def __init__(self, sensor: Driver) -> None:
+    def __init__(self, sensor: Driver, idle: Windows) -> None:
         self._source, self._layout = as_buffer(sensor.frames), _layout(sensor, "xyz")
         self._positions = array("i", bytes(4 * _MOST_BLOCKS))
         self._blocks: list = [None] * _MOST_BLOCKS
         self.room = BLOCK_FRAMES
         self.waiting = self._oldest = self._position = self._count = 0
-        zeros = bytes(6 * BLOCK_FRAMES)
+        size = 6 * BLOCK_FRAMES
         try:
+            # The windows lend their memory, which is most of what a large model leaves.
+            for window in (memoryview(idle.swap()), memoryview(idle.swap())):
+                for end in range(size // 2, len(window) + 1, size // 2):
+                    self._add(window[end - size // 2 : end])
             while self._count < _MOST_BLOCKS:
-                self._blocks[self._count] = array("h", zeros)
-                self._count += 1
+                self._add(bytearray(size))
         except MemoryError:
             for _ in range(min(_SPARE_BLOCKS, self._count // 2)):
                 self._count -= 1
                 self._blocks[self._count] = None
+
+    def _add(self, block: "Any") -> None:
+        self._blocks[self._count] = as_buffer(block)
+        self._count += 1
 
     def take(self, count: int) -> int:
         newest = (self._oldest + self.waiting) % self._count
@@ -144,7 +156,7 @@ class Blocks:
     def oldest_position(self) -> int:
         return self._positions[self._oldest]
 
-    def pop(self) -> array:
+    def pop(self) -> "Any":
         """The oldest block. It stays as it is until the next `take`."""
         block = self._blocks[self._oldest]
         self._oldest = (self._oldest + 1) % self._count

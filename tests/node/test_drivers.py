@@ -25,7 +25,7 @@ def test_samples_are_exact_before_and_after_an_overrun(start, sensor, bus, kind)
     board = recording(start, setup, chip, kind)
     blocks = take(board, "samples", 2)
     board.hold_up(2.3 * driver_of(sensor).FIFO_FRAMES / chip.tape.rate)
-    while len({block["first"] % BLOCK_FRAMES for block in blocks[:-1]}) == 1:
+    while set(np.diff([block["first"] for block in blocks[:-1]])) <= {BLOCK_FRAMES}:
         blocks += take(board, "samples")
         assert len(blocks) < 40
     assert chip.fullest > 1

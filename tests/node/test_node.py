@@ -143,7 +143,7 @@ def test_a_uart_is_never_given_more_than_it_can_send(model):
     for _ in range(100):
         started = board.seconds
         board.advance(0.05)
-        assert len(board.read()) <= 96 + 960 * (board.seconds - started)
+        assert len(board.read()) <= 128 + 960 * (board.seconds - started)
     assert take(board, "heartbeat")[0]["lost"] == 0
 
 

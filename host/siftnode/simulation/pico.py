@@ -118,6 +118,7 @@ class Pico(StandIn):
 
     def connect(self, connected: bool) -> None:
         self._usb.connect(connected)
+        self._in_raw_repl = False
 
     def reset(self) -> None:
         """Press the reset button."""
@@ -126,6 +127,7 @@ class Pico(StandIn):
     def execute(self, script: str, seconds: float = 60) -> str:
         """What `script` prints. Its variables stay for the next. `seconds` are the board's."""
         if not self._in_raw_repl:
+            self.connect(True)
             self.write(b"\r\x03\x02")
             self._read_until(b">>> ", _PROMPT_SECONDS)
             self.write(b"\x01")

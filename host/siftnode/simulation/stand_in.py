@@ -1,6 +1,7 @@
 """What the two stand-in boards have in common."""
 
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Iterator
 
 from siftnode.monitoring.parsing import Message, Parser
@@ -17,6 +18,7 @@ class StandIn(ABC):
         self.stalled = False
         """The host has the port open, but takes nothing from it."""
         self._parser = Parser()
+        self._unread: deque[Message] = deque()
 
     @property
     @abstractmethod
@@ -52,7 +54,9 @@ class StandIn(ABC):
     def messages(self, seconds: float = float("inf")) -> Iterator[Message]:
         """Run for `seconds` of the board's time, yielding the node's intact messages."""
         end = self.seconds + seconds
-        while self.seconds < end:
+        while self._unread or self.seconds < end:
+            if self._unread:
+                yield self._unread.popleft()
+                continue
             self.advance(min(SLICE_SECONDS, end - self.seconds))
-            if self.output:
-                yield from filter(None, self._parser.feed(self.read()))
+            self._unread.extend(filter(None, self._parser.feed(self.read())))

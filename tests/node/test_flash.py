@@ -1,0 +1,255 @@
+"""`flash` against the emulated Pico's serial port."""
+
+import json
+import socket
+from binascii import crc32
+from contextlib import contextmanager
+from types import SimpleNamespace
+
+import pytest
+
+from siftnode import SiftnodeError, flash, train
+from siftnode.deployment import repl
+from siftnode.deployment.firmware import SLOTS, architecture_of, bundled_firmware, launcher
+from siftnode.deployment.settings import Setup
+from siftnode.deployment.wiring import ESP32, LATER_ESP32, PICO, family_of
+from siftnode.monitoring import ports
+from siftnode.recordings import ReadOptions, read_counts
+from siftnode.simulation.chips import CHIPS, Tape
+from siftnode.simulation.pico import Pico
+from siftnode.simulation.server import Server
+from siftnode.simulation.simulating import start_node
+from tests.node.rig import engine_tape, judgements, of_type, recorder, take
+
+SECTOR = 4096
+PATIENCE = ("--offline-after", 600)
+
+
+@contextmanager
+def port_of(pico):
+    with Server(pico) as server:
+        yield server.port
+
+
+def files_on(pico, folder):
+    script = (
+        f"import os, json, binascii\nprint(json.dumps({{name: binascii.crc32(open('{folder}/' + "
+        f"name, 'rb').read()) for name, kind, *_ in os.ilistdir('{folder}/') if kind == 0x8000}}))"
+    )
+    return json.loads(pico.execute(script))
+
+
+def test_a_real_recording_from_train_to_monitor(cli, real_data, pico_firmware, tmp_path):
+    rig, path = real_data / "mems-rig", tmp_path / "rig.sift"
+    model = train(rig, sensor="adxl345", model="elm", window=1024, hold_out="load").model
+    model.save(path)
+    file = min((rig / "outer-race-heavy").iterdir())
+    tape = Tape(read_counts(file, ReadOptions(), model.signal), model.signal.scale, 3200)
+    blank = Pico(pico_firmware, CHIPS["adxl345"](tape))
+    mine = {"main.py": b"print('mine')", "main_old1.py": b"older", "notes.txt": b"keep"}
+    blank.put(mine)
+    with port_of(blank) as port:
+        outcome = cli("flash", path, "--port", port, "--json")
+    (flashed,) = outcome.objects
+    assert (flashed["model"], flashed["simulated"], flashed["tested"]) == (model.id, "pico", True)
+    assert "main.py on the board is now main_old2.py" in outcome.err
+
+    pico = Pico(pico_firmware, CHIPS["adxl345"](tape), blank.flash_image)
+    with port_of(pico) as port:
+        messages = cli("monitor", "--port", port, "--verdicts", 3, "--json", *PATIENCE).objects
+    assert of_type("heartbeat", messages)[0]["reset_cause"] == "power"
+    verdicts = of_type("verdict", messages)
+    assert judgements(verdicts) == judgements(model.diagnose(file))[:3]
+    assert {verdict["nearest"] for verdict in verdicts} == {"outer-race-heavy"}
+    kept = mine | {"main_old2.py": mine["main.py"], "main.py": launcher(SLOTS[0])}
+    assert files_on(pico, "") == {name: crc32(data) for name, data in kept.items()}
+
+
+@pytest.mark.soak
+def test_from_a_blank_board_to_an_alarm(cli, pico_firmware, tmp_path):
+    chip = CHIPS["mpu6050"](engine_tape("healthy", 1000))
+    pico, data, path = Pico(pico_firmware, chip), tmp_path / "data", tmp_path / "engine.sift"
+    with port_of(pico) as port:
+        assert "a recorder: mpu6050 over I2C, 1000 Hz" in cli("flash", "--port", port).out
+    for state in ("healthy", "misfire"):
+        chip.play(engine_tape(state, 1000, seconds=4))
+        with port_of(pico) as port:
+            recording = ("record", data, "--port", port, "--label", state, "--seconds", 4, "--json")
+            assert cli(*recording).objects[0]["gaps"] == 0
+    assert cli("train", data, "-o", path, "--window", 256).status == 0
+    chip.play(engine_tape("misfire", 1000, seed=8))
+    with port_of(pico) as port:
+        assert cli("flash", path, "--port", port, "--alarm-seconds", 1).status == 0
+        messages = cli("monitor", "--port", port, "--verdicts", 6, "--json", *PATIENCE).objects
+    assert {verdict["label"] for verdict in of_type("verdict", messages)} == {"misfire"}
+    assert [alarm["cause"] for alarm in of_type("alarm", messages)] == ["misfire"]
+    assert pico.alarm
+
+
+@pytest.mark.soak
+def test_a_failed_self_test_leaves_the_old_node_running(start, model):
+    setup, chip = recorder("lis3dh", rate=100)
+    pico = start(setup, chip, "pico")
+    with (
+        port_of(pico) as port,
+        pytest.raises(SiftnodeError, match="is the LIS3DH, not the ADXL345"),
+    ):
+        flash(model, port)
+    assert take(pico, "heartbeat")[0]["sensor"] == "lis3dh"
+    chip.plugged = False
+    with port_of(pico) as port, pytest.raises(SiftnodeError, match=r"no sensor answers.*cs=17"):
+        flash(None, port)
+
+
+@pytest.mark.soak
+def test_the_watchdog_restarts_a_hung_node_but_not_one_at_its_prompt(start):
+    setup, chip = recorder(rate=100)
+    pico = start(setup, chip, "pico")
+    take(pico, "heartbeat")
+    pico.hold_up(8.1)
+    assert take(pico, "heartbeat")[0]["reset_cause"] == "watchdog"
+    pico.execute("import time; time.sleep(10)")
+    assert take(pico, "heartbeat", seconds=70)[0]["reset_cause"] == "software"
+
+
+@pytest.mark.soak
+def test_a_crashed_node_alarms_and_can_be_flashed(start, model):
+    pico = start(Setup(model), CHIPS["adxl345"](engine_tape()), "pico")
+    pico.put({f"{SLOTS[0]}/model": model.blob[:-1]})
+    pico.reset()
+    assert "damaged" in take(pico, "error")[0]["detail"]
+    assert pico.alarm
+    with port_of(pico) as port:
+        assert flash(model, port).model == model.id
+    assert not pico.alarm
+
+
+@pytest.fixture(scope="module")
+def update(pico_firmware, model_for):
+    """A recorder is updated to a model: its flash chip before, and each write that follows."""
+    setup, chip = recorder("mpu6050", "i2c")
+    pico, model = start_node(setup, chip, "pico", pico_firmware), model_for("mpu6050", window=64)
+    # The old firmware must differ from the new.
+    pico.execute(f"with open('{SLOTS[0]}/modules', 'ab') as file: file.write(b'old')")
+    old, before, writes = files_on(pico, SLOTS[0]), pico.flash_image, []
+    ssi = pico.mcu.ssi
+    apply = ssi._apply_command
+
+    def apply_and_note():
+        command = bytes(ssi._tx_buffer) if ssi._write_enabled else b""
+        apply()
+        if len(command) >= 4:
+            start = int.from_bytes(command[1:4], "big")
+            end = start + (len(command) - 4 or SECTOR)
+            writes.append((start, bytes(pico.mcu.flash[start:end])))
+
+    ssi._apply_command = apply_and_note
+    with port_of(pico) as port:
+        flash(model, port)
+    new = files_on(pico, SLOTS[1])
+    assert image_after(before, writes) == pico.flash_image
+    return SimpleNamespace(before=before, writes=writes, model=model, old=old, new=new)
+
+
+def image_after(before, writes):
+    image = bytearray(before)
+    for start, data in writes:
+        image[start : start + len(data)] = data
+    return bytes(image)
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("cut", range(20))
+def test_a_power_cut_leaves_the_old_node_or_the_new(update, pico_firmware, cut):
+    """Ten cuts are spread over the copying. Ten fall on the last writes, around the switch."""
+    total = len(update.writes)
+    done = (total - 10) * cut // 10 if cut < 10 else total - 20 + cut
+    start, torn = update.writes[done]
+    image = image_after(update.before, [*update.writes[:done], (start, torn[: len(torn) // 2])])
+    pico = Pico(pico_firmware, recorder("mpu6050", "i2c")[1], image)
+    (heartbeat,) = take(pico, "heartbeat", seconds=2)
+    assert heartbeat["sensor_state"] == "ok"
+    assert heartbeat["model"] in {0: [None], 19: [update.model.id]}.get(
+        cut, [None, update.model.id]
+    )
+    slot, files = (SLOTS[1], update.new) if heartbeat["model"] else (SLOTS[0], update.old)
+    assert files_on(pico, slot) == files
+    with port_of(pico) as port:
+        assert flash(None, port, range_g=4).range_g == 4
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ((), "does not exist"),
+        (("--sensor", "lis3dh"), "train it again with --sensor lis3dh"),
+        (("--rate", 1600), "needs its sensor at 3200 Hz"),
+        (("--bus", "i2c"), "up to 800 Hz"),
+        (("--pins", "sda=0,sck=2"), "not of one bus"),
+        (("--pins", "sck=two"), "not a valid integer"),
+        (("--pins", "sda=0", "--bus", "spi"), "not those of SPI"),
+        (("--healthy", "good"), "choose one of healthy, misfire"),
+    ],
+)
+def test_refusals_with_a_model(cli, model_path, tmp_path, arguments, words):
+    assert words in cli("flash", model_path, "--port", tmp_path / "tty", *arguments).failure
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (("--sensor", "adxl345", "--rate", 1000), "choose one of 100, 200"),
+        (("--sensor", "adxl355", "--range", 16), "choose one of 2, 4, 8"),
+        (("--sensor", "mpu6050", "--bus", "spi"), "use I2C"),
+        (("--sensor", "iis3dwb", "--bus", "i2c"), "use SPI"),
+        ((__file__,), "not a siftnode model"),
+    ],
+)
+def test_other_refusals(cli, tmp_path, arguments, words):
+    assert words in cli("flash", "--port", tmp_path / "tty", *arguments).failure
+
+
+def test_a_model_for_no_sensor_is_refused(model_for, tmp_path):
+    with pytest.raises(SiftnodeError, match="train it again with --sensor adxl345"):
+        flash(model_for(None), str(tmp_path / "tty"))
+
+
+def test_a_board_without_micropython_is_told_what_to_do(cli, monkeypatch):
+    monkeypatch.setattr(repl, "_KNOCK_SECONDS", (0.1, 0.1))
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        port = f"socket://127.0.0.1:{silent.getsockname()[1]}"
+        assert "BOOTSEL" in cli("flash", "--port", port).failure
+    monkeypatch.setattr(ports, "usb_ports", list)
+    assert "BOOTSEL" in cli("flash").failure
+
+
+def test_the_port_is_found_only_when_there_is_no_doubt(monkeypatch):
+    def attach(*vendors):
+        attached = [
+            SimpleNamespace(device=f"port{number}", vid=vendor, pid=5, manufacturer=None)
+            for number, vendor in enumerate(vendors)
+        ]
+        monkeypatch.setattr(ports, "usb_ports", lambda: attached)
+
+    attach(0x10C4, 0x2E8A)
+    assert repl.find_port() == "port1"
+    attach(0x2E8A, 0x2E8A)
+    with pytest.raises(SiftnodeError, match="one of port0, port1"):
+        repl.find_port()
+
+
+@pytest.mark.parametrize(("number", "name"), [(7, "armv7emsp"), (10, "xtensawin"), (11, "rv32imc")])
+def test_the_firmware_compiles_for_the_other_boards(number, name):
+    assert architecture_of(number << 10 | 0x306) == name
+    assert b"siftfw/main.mpy" in bundled_firmware(name)["modules"]
+
+
+def test_boards_and_their_wiring():
+    with pytest.raises(SiftnodeError, match="install version"):
+        architecture_of(4 << 10 | 0x206)
+    assert family_of("esp32", "Generic ESP32 module with ESP32") is ESP32
+    assert family_of("esp32", "ESP32C3 module with ESP32C3") is LATER_ESP32
+    moved = PICO.with_pins({"sck": 10, "mosi": 11, "miso": 12, "sda": 2, "scl": 3}, None)
+    assert (moved.wiring("spi")["id"], moved.wiring("i2c")["id"]) == (1, 1)
+    with pytest.raises(SiftnodeError, match="used twice"):
+        PICO.with_pins({}, 17).wiring("spi")
