@@ -123,6 +123,10 @@ def main() -> None:
         ["", *SETUPS],
         [[name, *(f"{100 * column[name]:.1f}" for column in columns)] for name in columns[0]],
     )
+    bearings = load("hit-bearings")
+    middle = bearings.column("rpm") == "900"
+    share = unknown(fitted(bearings[~middle]), bearings[middle])
+    print(f"\nhit-bearings at its middle speed, held out: {share:.1%} unknown")
     print_table(
         "Five windows per class of hit-bearings, tested on the later half",
         ["rpm", "Right `nearest`", "Right `label`"],

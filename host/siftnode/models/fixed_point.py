@@ -75,8 +75,8 @@ def quantise(
     biases = head.output_biases
     if head.pairwise:
         # With a tiny C one intercept can dwarf all weights. Past their reach only its sign counts.
-        reach = 2 * (np.abs(weights) @ limits).max()
-        biases = np.clip(biases, -reach, reach) if reach else biases
+        most = 2 * (np.abs(weights) @ limits).max()
+        biases = np.clip(biases, -most, most) if most else biases
     score_one = _largest_scale(weights, biases, limits) / 2**_SCORE_SHIFT
     output = _layer(weights * score_one, biases * score_one, limits, _UNLIMITED)
 
@@ -85,7 +85,10 @@ def quantise(
     scaling = np.c_[front.centre, front.scale * (STANDARD_ONE << STANDARD_SHIFT) - OFFSET]
     radii = np.minimum(guards.radii * STANDARD_ONE**2 / 2**DISTANCE_SHIFT, _UNLIMITED - 1)
     familiar = Centres(
-        np.rint(guards.regions * STANDARD_ONE), -radii.astype(np.int64), 0, _UNLIMITED - 1
+        np.rint(guards.regions * STANDARD_ONE),
+        -radii.astype(np.int64),
+        0,
+        _UNLIMITED - 1,
     )
     classifier = Classifier(
         features=len(front.centre),

@@ -20,7 +20,10 @@ from siftnode.training.splits import honest_splits
 
 SIZE_GOAL = 32_000
 """In bytes. What the classifier leaves of it goes to the regions that tell `unknown`."""
-_REGIONS = (6, 24)
+_FEWEST_REGIONS = 6
+# Few, wide regions also cover the conditions between the trained ones. With healthy data alone,
+# those gaps are where faults are found.
+_MOST_REGIONS, _MOST_HEALTHY_REGIONS = 8, 24
 _SEARCH_WINDOWS = 260
 _SEARCH_TRIES = 60
 _LEAST_AGREEMENT = 0.998
@@ -51,7 +54,8 @@ def fit(examples: Examples, designs: list[Design], healthy: str | None, search: 
 
     bare = _build(fitter, network, _no_guards(fitter), calibration, healthy)
     region_bytes = 2 * len(fitter.centre) + 4
-    most_regions = int(np.clip((SIZE_GOAL - len(bare.blob)) // region_bytes, *_REGIONS))
+    room = max((SIZE_GOAL - len(bare.blob)) // region_bytes, _FEWEST_REGIONS)
+    most_regions = min(room, _MOST_REGIONS if len(fitter.present) > 1 else _MOST_HEALTHY_REGIONS)
     model = _build(fitter, network, fit_guards(fitter, most_regions), calibration, healthy)
     return Fit(model, network, energy_front, fitter.present, selection, grid)
 

@@ -16,29 +16,24 @@ _MOST_WINDOWS = 1300
 _WINDOWS_PER_REGION = 3
 _STOPPED_DIVISOR = 4
 _ROOM = 1.15
-_ROOM_FOR_UNSEEN_RUNS = 1.8
+_ROOM_FOR_NEW_RUNS = 1.8
 _MOST_ROOM = 4
+_NOISE_MARGIN = 1.05
 _NOISE_WINDOWS = 48
 
 
 class _Regions:
-    """Spheres around clusters of windows, each as wide as its own cluster."""
+    """The centres of clusters of windows."""
 
     def __init__(self, fitter: FrontFitter, most: int) -> None:
         self._fitter = fitter
         points = fitter.standard
         self.centres, _ = summarise(points, np.clip(len(points) // _WINDOWS_PER_REGION, 1, most))
-        distances = cdist(points, self.centres, "sqeuclidean")
-        owners, nearest = distances.argmin(axis=1), distances.min(axis=1)
-        typical = max(nearest.mean(), 1.0)
-        # A small cluster's width is uncertain, so it leans on the typical one.
-        totals = np.bincount(owners, nearest, len(self.centres)) + _WINDOWS_PER_REGION * typical
-        self.widths = totals / (np.bincount(owners, None, len(self.centres)) + _WINDOWS_PER_REGION)
 
-    def strangeness(self, features: np.ndarray) -> np.ndarray:
-        """The squared distance to the nearest region, in units of its width."""
+    def distances(self, features: np.ndarray) -> np.ndarray:
+        """Squared, with a row for each window and a column for each region."""
         points = standardise(features, self._fitter.centre, self._fitter.scale)
-        return (cdist(points, self.centres, "sqeuclidean") / self.widths).min(axis=1)
+        return cdist(points, self.centres, "sqeuclidean")
 
 
 def fit_guards(fitter: FrontFitter, most_regions: int) -> Guards:
@@ -47,41 +42,47 @@ def fit_guards(fitter: FrontFitter, most_regions: int) -> Guards:
     ever_stuck = np.bitwise_or.reduce(examples.conditions[:, STUCK_AXES])
     return Guards(
         regions.centres,
-        regions.widths * _reach(examples, regions, most_regions),
+        _radii(examples.thinned(_MOST_WINDOWS), regions, most_regions),
         examples.layout.most_at_rails,
         live_axes=int(~ever_stuck & (1 << len(examples.layout.signal.axes)) - 1),
         stopped_rms=int(examples.conditions[:, RMS].min()) // _STOPPED_DIVISOR,
     )
 
 
-def _reach(examples: Examples, regions: _Regions, most: int) -> float:
-    """The strangeness beyond which a window is unknown."""
-    sample = examples.thinned(_MOST_WINDOWS)
+def _radii(examples: Examples, regions: _Regions, most: int) -> np.ndarray:
+    """Wide enough for held-out windows, but narrow enough to keep white noise out."""
 
     def held_out(split: Split) -> list[np.ndarray]:
         return [
-            _Regions(FrontFitter(sample[fold.train]), most).strangeness(sample.features[fold.test])
+            _Regions(FrontFitter(examples[fold.train]), most)
+            .distances(examples.features[fold.test])
+            .min(axis=1)
             for fold in split.folds
             if fold.train.sum() > 1
         ]
 
-    familiar = held_out(by_time(sample, gap=False)) or [regions.strangeness(sample.features)]
-    usual = max(np.quantile(np.concatenate(familiar), 0.99), 1.0)
-    if len(np.unique(examples.classes)) == 1:
-        # Strangeness is then the only sign of a fault, so a new condition gets no allowance.
-        return _ROOM * usual
+    distances = regions.distances(examples.features)
+    owners, seen = distances.argmin(axis=1), distances.min(axis=1)
+    familiar = np.concatenate(held_out(by_time(examples, gap=False)) or [seen])
+    usual = max(np.quantile(familiar, 0.99), regions.centres.shape[1] / 4)
+    wanted = _ROOM * usual
+    # With one label, distance is the only sign of a fault, so new conditions get no allowance.
+    if len(np.unique(examples.classes)) > 1:
+        needs = [
+            _ROOM * np.median([np.quantile(fold, 0.95) for fold in held_out(split)])
+            for split in honest_splits(examples)
+            if split.kind == "condition"
+        ]
+        wanted = np.clip(max(needs, default=_ROOM_FOR_NEW_RUNS * usual), wanted, _MOST_ROOM * usual)
 
-    # A new speed or load should still get a class, as far as that keeps noise out.
-    needs = [
-        _ROOM * np.median([np.quantile(fold, 0.95) for fold in held_out(split)])
-        for split in honest_splits(sample)
-        if split.kind == "condition"
+    noise = regions.distances(_noise_features(examples)).min(axis=0) / _NOISE_MARGIN
+    # A machine may itself be much like noise. A region always keeps room for its own windows.
+    optimism = usual / max(np.quantile(seen, 0.99), 1e-9)
+    own = [
+        optimism * np.quantile(seen[owners == region], 0.95) if region in owners else 0
+        for region in range(len(noise))
     ]
-    wanted = np.clip(
-        max(needs, default=_ROOM_FOR_UNSEEN_RUNS * usual), _ROOM * usual, _MOST_ROOM * usual
-    )
-    noise = np.quantile(regions.strangeness(_noise_features(examples)), 0.02)
-    return max(min(wanted, noise / _ROOM), usual)
+    return np.minimum(wanted, np.maximum(noise, own))
 
 
 def _noise_features(examples: Examples) -> np.ndarray:
