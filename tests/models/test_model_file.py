@@ -1,5 +1,7 @@
+import json
 import struct
 from binascii import crc32
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from siftcore.modelfile import PREAMBLE, PREAMBLE_SIZE
-from siftnode import Model
+from siftnode import Model, ReadOptions
 from siftnode.models.batch import judge_all
 
 
@@ -74,3 +76,14 @@ def test_the_exported_coefficients_reproduce_the_scores(cli, engine_training, tm
 
     readable = cli("export", tmp_path / "m").out
     assert str(tables["output"]["rows"][0]) in readable
+
+
+@pytest.mark.parametrize("name", ["format1-elm", "format1-svm"])
+def test_stored_models_keep_their_verdicts(name):
+    """These files are never made anew: they stand for the models that users have."""
+    stored = Path(__file__).parent / "stored"
+    options = ReadOptions(counts_per_g=2048, channels="2,3")
+    verdicts = Model.load(stored / f"{name}.sift").diagnose(stored / "run.wav", options)
+    assert [[v["label"], v["nearest"], v["confidence"]] for v in verdicts] == json.loads(
+        (stored / f"{name}.json").read_text()
+    )
