@@ -8,10 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from siftnode import SiftnodeError
-from siftnode.recordings import ReadOptions, read_counts, read_windows
+from siftnode.recordings import Entry, ReadOptions, read_counts, read_windows
 from siftnode.recordings.resampling import Resampler
 from siftnode.sensors import native_signal, undecimated
 from siftnode.signals import Signal
+from siftnode.training.examples import choose_window
 
 MONO = Signal(1000, ("x",), 4096, True)
 NOISE = np.random.default_rng(0).normal(0, 1, (40_000, 3))
@@ -165,3 +166,10 @@ def test_what_disagrees_with_the_model_is_refused(saved, shape, options, signal,
     path, _ = saved(NOISE[: shape[0], : shape[1]], 1000)
     with pytest.raises(SiftnodeError, match=message):
         list(read_windows(path, options, signal, 100))
+
+
+@pytest.mark.parametrize("axes", [1, 3])
+def test_the_default_window_leaves_a_short_recording_eight(saved, axes):
+    path, options = saved(NOISE[:4096, :axes], 8000)
+    signal = Signal(8000, tuple("xyz"[:axes]), 4096, True)
+    assert choose_window([Entry(path, "healthy", {}, options)], signal) == 512

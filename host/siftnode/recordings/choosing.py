@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 from statistics import median_low
 from typing import NamedTuple
 
@@ -136,7 +137,7 @@ def _levels(entries: Sequence[Entry], signal: Signal) -> _Levels:
         energy, rows = np.zeros(len(signal.axes)), 0
         with open_stream(entry.path, entry.options) as stream:
             conversion = Conversion(stream, signal)
-            for piece in conversion.filtered():
+            for piece in chain.from_iterable(conversion.filtered()):
                 axes = np.multiply(piece.T, conversion.gains[:, None], order="C")
                 spread = axes.std(axis=1)
                 peak = max(peak, np.abs(axes).max())

@@ -79,9 +79,9 @@ class Conversion:
             return Resampler(signal.rate, signal.rate, signal.bandwidth)
         return None
 
-    def filtered(self) -> Iterator[np.ndarray]:
-        """All the samples in pieces, at the signal's rate but still in the file's units."""
-        return chain.from_iterable(pieces for pieces, _ in self._stretches())
+    def filtered(self) -> Iterator[Iterator[np.ndarray]]:
+        """Each stretch in pieces, at the signal's rate but still in the file's units."""
+        return (pieces for pieces, _ in self._stretches())
 
     def counts(self, window: int) -> Iterator[np.ndarray]:
         """The counts in whole numbers of windows. A shorter piece is the end of a stretch."""
