@@ -176,3 +176,13 @@ def test_wavs_of_unknown_scale_must_have_one_depth(tmp_path):
         save(tmp_path / name[:5], name, shaking())
     with pytest.raises(SiftnodeError, match="16-bit counts and 24-bit counts"):
         choose_signal(read_dataset(tmp_path))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("label", ["±5", "90°", "€", "½", "É", "“worn”", "coding: latin1 é"])
+def test_a_label_of_symbols_is_not_taken_for_another_encoding(tmp_path, label, encoding):
+    for name in "abcde":
+        put(tmp_path / name)
+    rows = "".join(f"{name},{label}\n" for name in "abcde")
+    (tmp_path / "manifest.csv").write_bytes(f"file,label\n{rows}".encode(encoding))
+    assert {entry.label for entry in read_dataset(tmp_path)} == {label}
