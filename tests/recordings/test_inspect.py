@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from xml.etree import ElementTree
 
 import matplotlib.image
 import numpy as np
@@ -52,3 +53,12 @@ def test_the_spectra_find_a_tone_and_the_pace_of_impacts():
 def test_the_options_import_nothing_heavy():
     code = "import sys, siftnode.cli.commands.inspect; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("command", ["inspect", "decompose", "forecast"])
+def test_a_figure_stays_valid_whatever_the_heading_and_spares_its_source(cli, tmp_path, command):
+    path = tmp_path / "$^^$.svg"
+    np.savetxt(path, shaking()[:200, 0], header="\x1b$\\a$ x")
+    assert cli(command, path, "--plot", tmp_path / "b.svg").status == 0
+    assert ElementTree.parse(tmp_path / "b.svg").getroot().tag.endswith("svg")
+    assert "the recording itself" in cli(command, path, "--plot", path).failure

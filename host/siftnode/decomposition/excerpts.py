@@ -2,16 +2,14 @@
 
 import logging
 from dataclasses import asdict, dataclass
-from pathlib import Path
 
 import numpy as np
 
 from siftnode.decomposition.checks import whole_number
 from siftnode.errors import SiftnodeError
-from siftnode.files import PathLike, check_writable
+from siftnode.files import PathLike
 from siftnode.recordings import Channel, ReadOptions, read
 
-FIGURE_SUFFIXES = (".png", ".svg", ".pdf")
 MOST_PLOTTED = 8
 
 log = logging.getLogger("siftnode")
@@ -57,18 +55,6 @@ def read_excerpt(path: PathLike, options: ReadOptions, start: int, samples: int 
         )
     signals = np.ascontiguousarray(recording.samples[longest.start : longest.stop].T)
     return Excerpt(path, signals, recording.channels, recording.rate, longest.start)
-
-
-def check_destination(path: PathLike | None, suffixes: tuple[str, ...], source: PathLike) -> None:
-    """Refuse, before any work, a result that could not be written or would replace its source."""
-    if path is None:
-        return
-    target = Path(path)
-    if target.suffix.lower() not in suffixes:
-        raise SiftnodeError(f"cannot write {path}: end its name in {' or '.join(suffixes)}")
-    check_writable(path)
-    if target.exists() and target.samefile(source):
-        raise SiftnodeError(f"{path} is the recording itself: choose another name for the result")
 
 
 def check_plottable(excerpt: Excerpt) -> None:

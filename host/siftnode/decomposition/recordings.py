@@ -8,13 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from siftnode.decomposition.excerpts import (
-    FIGURE_SUFFIXES,
-    Excerpt,
-    check_destination,
-    check_plottable,
-    read_excerpt,
-)
+from siftnode.decomposition.excerpts import Excerpt, check_plottable, read_excerpt
 from siftnode.decomposition.measures import (
     mode_correlations,
     normalised_energies,
@@ -24,7 +18,8 @@ from siftnode.decomposition.methods import method_named
 from siftnode.errors import SiftnodeError
 from siftnode.files import PathLike, replacing
 from siftnode.progress import Progress, silent, tracked
-from siftnode.recordings import ReadOptions
+from siftnode.recordings.figures import FIGURE_SUFFIXES, check_destination, save_figure
+from siftnode.recordings.options import NO_OPTIONS, ReadOptions
 
 ROWS_AT_ONCE = 2**14
 
@@ -71,7 +66,7 @@ def decompose_file(
     samples: int | None = None,
     output: PathLike | None = None,
     plot: PathLike | None = None,
-    options: ReadOptions = ReadOptions(),  # noqa: B008
+    options: ReadOptions = NO_OPTIONS,
     progress: Progress = silent,
     **settings: Any,
 ) -> Decomposition:
@@ -97,7 +92,7 @@ def decompose_file(
                 with draft.open("wb") as file:
                     np.save(file, modes[0] if len(modes) == 1 else modes)
     if plot is not None:
-        from siftnode.decomposition.plots import modes_figure, save_figure
+        from siftnode.decomposition.plots import modes_figure
 
         save_figure(modes_figure(excerpt, modes, result.names, method), plot)
     return result

@@ -11,6 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from siftnode.decomposition.excerpts import Excerpt
 from siftnode.decomposition.plots import channel_title
 from siftnode.forecasting.comparison import Forecast
+from siftnode.recordings.figures import literal
 
 SHOWN = 80
 DRAWN = ("iemd-elm", "autoregression")
@@ -20,11 +21,11 @@ DRAWN = ("iemd-elm", "autoregression")
 def forecast_figure(excerpt: Excerpt, forecasts: Sequence[Forecast]) -> Figure:
     """A row for each channel: the last tests and the future, beside every method's error."""
     figure = Figure(figsize=(12, 1 + 2.8 * len(forecasts)), layout="constrained")
-    figure.suptitle(Path(excerpt.path).name, parse_math=False)
+    figure.suptitle(literal(Path(excerpt.path).name))
     panels = figure.subplots(len(forecasts), 2, squeeze=False, width_ratios=[5, 2])
     for (course, errors), channel, result in zip(panels, excerpt.channels, forecasts, strict=True):
         colours = {method: f"C{number}" for number, method in enumerate(result.future)}
-        course.set_title(channel_title(channel), loc="left", parse_math=False)
+        course.set_title(channel_title(channel), loc="left")
         _draw_course(course, excerpt, result, colours)
         _draw_errors(errors, result, colours)
     courses = panels[0, 0].get_legend_handles_labels()

@@ -5,17 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from siftnode.decomposition.excerpts import (
-    FIGURE_SUFFIXES,
-    Excerpt,
-    check_destination,
-    check_plottable,
-    read_excerpt,
-)
+from siftnode.decomposition.excerpts import Excerpt, check_plottable, read_excerpt
 from siftnode.files import PathLike
 from siftnode.forecasting.comparison import Forecast, forecast
 from siftnode.progress import Progress, silent, tracked
-from siftnode.recordings import ReadOptions
+from siftnode.recordings.figures import FIGURE_SUFFIXES, check_destination, save_figure
+from siftnode.recordings.options import NO_OPTIONS, ReadOptions
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +41,7 @@ def forecast_file(
     start: int = 0,
     samples: int | None = None,
     plot: PathLike | None = None,
-    options: ReadOptions = ReadOptions(),  # noqa: B008
+    options: ReadOptions = NO_OPTIONS,
     progress: Progress = silent,
     **settings: Any,
 ) -> Forecasts:
@@ -58,7 +53,6 @@ def forecast_file(
     signals = tracked(excerpt.signals, "Forecasting", len(excerpt.signals), progress)
     forecasts = [forecast(signal, **settings) for signal in signals]
     if plot is not None:
-        from siftnode.decomposition.plots import save_figure
         from siftnode.forecasting.plots import forecast_figure
 
         save_figure(forecast_figure(excerpt, forecasts), plot)

@@ -3,18 +3,23 @@
 from pathlib import Path
 
 import numpy as np
-from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
 from scipy import signal
 
 from siftnode.errors import SiftnodeError
-from siftnode.files import PathLike, check_writable, replacing
+from siftnode.files import PathLike
+from siftnode.recordings.figures import (
+    FIGURE_SUFFIXES,
+    check_destination,
+    literal,
+    outline,
+    save_figure,
+)
 from siftnode.recordings.options import ReadOptions
 from siftnode.recordings.stream import open_stream
 
 _MOST_CHANNELS = 6
 _MOST_SAMPLES = 1 << 20
-_COLUMNS_DRAWN = 2000
 _LONGEST_SEGMENT = 1 << 15
 _FEWEST_SAMPLES = 8
 _ENVELOPE_BAND = 1 / 8
@@ -23,10 +28,7 @@ _ENVELOPE_BAND = 1 / 8
 
 def plot_recording(path: PathLike, options: ReadOptions, picture: PathLike) -> None:
     """Draw the first million samples or so. The spectra are of their longest unbroken stretch."""
-    kind = Path(picture).suffix.lower().lstrip(".")
-    if kind not in FigureCanvasBase.get_supported_filetypes():
-        raise SiftnodeError(f"cannot draw {picture}: give a name that ends in .png, .svg or .pdf")
-    check_writable(picture)
+    check_destination(picture, FIGURE_SUFFIXES, path)
     parts: dict[int, list[np.ndarray]] = {}
     length = 0
     with open_stream(path, options) as stream:
@@ -44,14 +46,14 @@ def plot_recording(path: PathLike, options: ReadOptions, picture: PathLike) -> N
 
     figure = Figure((14, 1 + 2.4 * len(channels)), layout="constrained")
     part = f", first {length:,} samples" if length >= _MOST_SAMPLES else ""
-    figure.suptitle(_literal(Path(path).name) + part)
+    figure.suptitle(literal(Path(path).name) + part)
     grid = figure.subplots(len(channels), 3, squeeze=False, sharex="col")
     for channel, (waveform, spectrum, envelope), values, unbroken in zip(
         channels, grid, np.concatenate(stretches).T, longest.T, strict=True
     ):
-        places, outline = _outline(values)
-        waveform.plot(places / rate, outline, linewidth=0.6)
-        waveform.set_ylabel(_literal(channel.name + (f" ({channel.unit})" if channel.unit else "")))
+        shown = outline(values)
+        waveform.plot(shown / rate, values[shown], linewidth=0.6)
+        waveform.set_ylabel(literal(channel.name + (f" ({channel.unit})" if channel.unit else "")))
         spectrum.plot(*amplitude_spectrum(unbroken, rate), linewidth=0.7)
         envelope.plot(*envelope_spectrum(unbroken, rate), linewidth=0.7)
     titles = (
@@ -65,20 +67,7 @@ def plot_recording(path: PathLike, options: ReadOptions, picture: PathLike) -> N
     for axes in grid.flat:
         axes.margins(x=0)
         axes.grid(alpha=0.3)
-    with replacing(picture) as draft:
-        figure.savefig(draft, format=kind)
-
-
-def _literal(text: str) -> str:
-    """Matplotlib reads what stands between dollar signs as a formula."""
-    return "".join(filter(str.isprintable, text[:60])).replace("$", r"\$")
-
-
-def _outline(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The lowest and highest value in each column of the picture, so that no impact is lost."""
-    starts = np.arange(0, len(values), max(len(values) // _COLUMNS_DRAWN, 1))
-    bounds = np.minimum.reduceat(values, starts), np.maximum.reduceat(values, starts)
-    return np.repeat(starts, 2), np.column_stack(bounds).ravel()
+    save_figure(figure, picture)
 
 
 def amplitude_spectrum(values: np.ndarray, rate: float) -> tuple[np.ndarray, np.ndarray]:
