@@ -95,3 +95,14 @@ def test_a_refusal_is_one_line_and_writes_nothing(cli, recording, monkeypatch, a
     before = recording.read_bytes()
     assert cause in cli("decompose", recording, *arguments.split()).failure
     assert_array_equal([path.read_bytes() for path in recording.parent.iterdir()], [before])
+
+
+@pytest.mark.parametrize("start", [0, 262_000, 599_500])
+def test_a_part_of_a_recording_too_long_to_hold(cli, tmp_path, monkeypatch, start):
+    monkeypatch.setattr("siftnode.recordings.table.MOST_VALUES", 1000)
+    long = np.random.default_rng(0).normal(size=600_000)
+    np.save(tmp_path / "long.npy", long)
+    assert "too many" in cli("decompose", tmp_path / "long.npy").failure
+    part = ["--start", start, "--samples", 1000, "-o", tmp_path / "modes.npy"]
+    assert cli("decompose", tmp_path / "long.npy", *part).status == 0
+    assert_allclose(np.load(tmp_path / "modes.npy").sum(axis=0), long[start:][:1000], atol=1e-9)

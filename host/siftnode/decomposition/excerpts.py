@@ -1,18 +1,18 @@
 """The part of a recording that is decomposed or forecast."""
 
-import logging
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 import numpy as np
 
 from siftnode.decomposition.checks import whole_number
 from siftnode.errors import SiftnodeError
 from siftnode.files import PathLike
-from siftnode.recordings import Channel, ReadOptions, read
+from siftnode.recordings import Channel, ReadOptions
+from siftnode.recordings.reading import read_part
+from siftnode.recordings.stream import log
 
 MOST_PLOTTED = 8
-
-log = logging.getLogger("siftnode")
+_MOST = 10**12
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,21 +40,20 @@ class Excerpt:
 
 def read_excerpt(path: PathLike, options: ReadOptions, start: int, samples: int | None) -> Excerpt:
     """So many `samples` from `start` on or, if they have gaps, their longest unbroken stretch."""
-    recording = read(path, **asdict(options))
-    length = len(recording.samples)
-    start = whole_number("--start", start, 0, length - 1)
-    stop = length if samples is None else start + whole_number("--samples", samples, 1, 2**62)
-    parts = [range(max(part.start, start), min(part.stop, stop)) for part in recording.stretches]
-    longest = max(parts, key=len)
-    if len(longest) < min(stop, length) - start:
+    start = whole_number("--start", start, 0, _MOST)
+    count = _MOST if samples is None else whole_number("--samples", samples, 1, _MOST)
+    recording = read_part(path, options, start, start + count)
+    longest = max(recording.stretches, key=lambda part: part.stop - part.start)
+    signals = np.ascontiguousarray(recording.samples[longest].T)
+    start += longest.start
+    if len(recording.stretches) > 1:
         log.warning(
             "%r has gaps: using its longest stretch, %d samples from sample %d on",
             str(path),
-            len(longest),
-            longest.start,
+            signals.shape[1],
+            start,
         )
-    signals = np.ascontiguousarray(recording.samples[longest.start : longest.stop].T)
-    return Excerpt(path, signals, recording.channels, recording.rate, longest.start)
+    return Excerpt(path, signals, recording.channels, recording.rate, start)
 
 
 def check_plottable(excerpt: Excerpt) -> None:
