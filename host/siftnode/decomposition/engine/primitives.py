@@ -4,7 +4,10 @@ The kernels index raw pointers, which spares them reference counts and the check
 indices. Nothing checks bounds, so `sifting` alone allocates what they point to.
 """
 
+from binascii import crc32
+from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from llvmlite import ir
@@ -21,12 +24,18 @@ WORD = 32
 _compiled: Any = partial(
     compiled, error_model="numpy", fastmath={"contract"}, no_cfunc_wrapper=True
 )
-kernel = _compiled()
-# Only kernels call these, and a kernel's cache holds its own copy of them. Numba renews that cache
-# when the kernel's file changes, so after editing a step elsewhere, delete __pycache__.
+# Only kernels call these, and a kernel's cache holds its own copy of them.
 step = _compiled(cache=False, no_cpython_wrapper=True)
 inlined = _compiled(cache=False, inline="always")
 intrinsic: Any = extending.intrinsic
+_SOURCES = crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile `function`, which Python calls, and which may call the steps of this package."""
+    # Numba's cache notices a change in a function's own file only, not in those that it calls.
+    function.__qualname__ += f"_{_SOURCES:08x}"
+    return _compiled()(function)
 
 
 def _spread(builder: Any, value: Any, lanes: int) -> Any:
