@@ -1,6 +1,6 @@
 """What the commands that work on a part of one recording share."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import click
@@ -41,14 +41,3 @@ def print_channels(
         )
         show(found)
         click.echo()
-
-
-def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    """Names in the first column, figures in the others."""
-    from rich.console import Console
-    from rich.table import Column, Table
-
-    table = Table(headings[0], *(Column(text, justify="right") for text in headings[1:]), box=None)
-    for row in rows:
-        table.add_row(*row)
-    Console(highlight=False).print(table)

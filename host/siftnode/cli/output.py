@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -22,6 +22,21 @@ def printable(text: str) -> str:
 
 def print_json(fields: Mapping[str, Any]) -> None:
     print(json.dumps(fields, allow_nan=False), flush=True)
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]], names: int = 1) -> None:
+    """So many columns of `names`, then figures."""
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    table = Table(
+        *(Column(text, overflow="fold") for text in headings[:names]),
+        *(Column(text, justify="right", no_wrap=True) for text in headings[names:]),
+        box=None,
+    )
+    for row in rows:
+        table.add_row(*map(printable, row))
+    Console(markup=False, emoji=False, highlight=False).print(table)
 
 
 def note(text: str) -> None:

@@ -4,8 +4,8 @@ from typing import Any
 
 import click
 
-from siftnode.cli.excerpts import excerpt_options, given, print_channels, print_table
-from siftnode.cli.output import progress_display
+from siftnode.cli.excerpts import excerpt_options, given, print_channels
+from siftnode.cli.output import print_table, progress_display
 
 
 def _step_switch(name: str, what: str) -> Any:

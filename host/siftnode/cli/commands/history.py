@@ -78,6 +78,7 @@ def _field(column: str, value: Any) -> Any:
 
 
 def _print_table(title: str, columns: tuple[str, ...], rows: list[dict[str, Any]]) -> None:
+    """A long log has thousands of rows, which would take rich's table seconds."""
     from rich.cells import cell_len
 
     if not rows:

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from siftnode.cli.output import json_option, print_json, printable
+from siftnode.cli.output import json_option, print_json, print_table, printable
 from siftnode.cli.read_options import read_options
 from siftnode.recordings import ReadOptions
 
@@ -30,9 +30,6 @@ def command(file: str, plot: str | None, options: ReadOptions, as_json: bool) ->
 
 
 def _show(found: dict[str, Any]) -> None:
-    from rich.console import Console
-    from rich.table import Column, Table
-
     timing = (
         f"at {found['rate']:g} Hz, {found['seconds']:.4g} s"
         if found["rate"]
@@ -40,14 +37,12 @@ def _show(found: dict[str, Any]) -> None:
     )
     gaps = f", with {found['gaps']} gap(s)" if found["gaps"] else ""
     click.echo(printable(f"{found['file']}: {found['samples']:,} samples {timing}{gaps}"))
-    figures = (Column(name, justify="right", no_wrap=True) for name in _FIGURES)
-    table = Table(Column("channel", overflow="fold"), "axis", "unit", *figures, box=None)
-    for channel in found["channels"]:
-        table.add_row(
-            *(printable(channel[key] or "-") for key in ("name", "axis", "unit")),
-            *("-" if channel[key] is None else f"{channel[key]:.5g}" for key in _FIGURES),
-        )
-    Console(markup=False, emoji=False, highlight=False).print(table)
+    rows = (
+        [channel[key] or "-" for key in ("name", "axis", "unit")]
+        + ["-" if channel[key] is None else f"{channel[key]:.5g}" for key in _FIGURES]
+        for channel in found["channels"]
+    )
+    print_table(["channel", "axis", "unit", *_FIGURES], rows, names=3)
     if found["passed_over"]:
         click.echo(printable(f"Not taken for acceleration: {', '.join(found['passed_over'])}"))
     if not all(channel["counts_per_g"] for channel in found["channels"]):
