@@ -1,6 +1,5 @@
 """The whole job on a simulated engine: record, train, start a node, and watch it catch a fault."""
 
-import time
 from collections.abc import Generator
 from contextlib import closing, nullcontext
 from pathlib import Path
@@ -8,6 +7,7 @@ from tempfile import TemporaryDirectory
 
 from siftnode.errors import SiftnodeError
 from siftnode.files import PathLike
+from siftnode.monitoring.outputs import notice
 from siftnode.monitoring.parsing import Message
 from siftnode.monitoring.watching import monitor
 from siftnode.progress import Progress, silent
@@ -71,7 +71,7 @@ def _watch(
         server.port, verdicts=int(SECONDS / window_seconds), seconds=SECONDS / speed + SECONDS
     )
     with server, closing(messages):
-        yield _notice(
+        yield notice(
             f"Simulated engine, ADXL345 and board. Trained at {len(TRAINING_RPMS)} speeds: "
             f"{training.balanced_accuracy:.0%} right on speeds held out. Now a new run at "
             f"{RPM} rpm: a {fault} fault sets in after {ONSET_SECONDS} s."
@@ -88,11 +88,7 @@ def _watch(
         )
     before = int(ONSET_SECONDS / window_seconds)
     named = (labels.index(fault, before) + 1) * window_seconds - ONSET_SECONDS
-    yield _notice(
+    yield notice(
         f"The node named the fault {named:.1f} s after it set in, and raised its alarm after "
         f"{alarm[1]:.1f} s. For your own machine, start with siftnode record."
     )
-
-
-def _notice(text: str) -> Message:
-    return {"type": "notice", "text": text, "time": time.time()}

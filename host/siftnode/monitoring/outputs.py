@@ -1,5 +1,6 @@
 """What the monitor asks of the places that its messages go to."""
 
+import time
 from collections.abc import Callable
 
 from siftnode.monitoring.parsing import Message
@@ -7,6 +8,10 @@ from siftnode.monitoring.status import Status
 
 Tell = Callable[[str], None]
 """Gives the user a notice, from any thread."""
+
+
+def notice(text: str) -> Message:
+    return {"type": "notice", "text": text, "time": time.time()}
 
 
 class Output:

@@ -11,7 +11,7 @@ from siftnode.files import PathLike
 from siftnode.monitoring.log import Log
 from siftnode.monitoring.metrics import Metrics
 from siftnode.monitoring.mqtt import Publisher
-from siftnode.monitoring.outputs import Output
+from siftnode.monitoring.outputs import Output, notice
 from siftnode.monitoring.parsing import Message
 from siftnode.monitoring.ports import Ports
 from siftnode.monitoring.status import Fleet
@@ -89,7 +89,7 @@ class _Pump:
         self._unshown = 0
 
     def tell(self, text: str) -> None:
-        self.notices.append({"type": "notice", "text": text, "time": time.time()})
+        self.notices.append(notice(text))
 
     def run(self, resources: ExitStack, ports: Ports, verdicts: float, seconds: float) -> None:
         self._verdicts_left = verdicts
