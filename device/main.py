@@ -59,8 +59,10 @@ class MachineBoard(Board):
 
     def open_spi(self, wiring: dict, mode: int, hertz: int) -> tuple:
         chip_select = machine.Pin(wiring["cs"], machine.Pin.OUT, value=1)
-        pins = {name: machine.Pin(wiring[name]) for name in ("sck", "mosi", "miso")}
-        spi = machine.SPI(wiring["id"], hertz, polarity=mode >> 1, phase=mode & 1, **pins)
+        sck, mosi, miso = (machine.Pin(wiring[name]) for name in ("sck", "mosi", "miso"))
+        spi = machine.SPI(
+            wiring["id"], hertz, polarity=mode >> 1, phase=mode & 1, sck=sck, mosi=mosi, miso=miso
+        )
         return spi, chip_select
 
     def open_i2c(self, wiring: dict, hertz: int) -> machine.I2C:

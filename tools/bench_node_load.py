@@ -26,7 +26,8 @@ from tools.reference import PICO_FIRMWARE
 
 CLOCK_ERROR = 0.04
 WINDOWS = 3
-BLOCKS = 8
+BLOCKS = 2
+RECORDING_SECONDS = 0.2
 
 
 def default_model(sensor: str) -> Model:
@@ -61,10 +62,11 @@ def measure(sensor: str) -> str:
     verdicts, load, _ = _loaded(pico, "verdict", WINDOWS)
     fullest = chip.fullest
     pico.write(RECORD + b"\n")
-    blocks, recording_load, seconds = _loaded(pico, "samples", BLOCKS)
+    count = max(BLOCKS, round(RECORDING_SECONDS * model.signal.rate / BLOCK_FRAMES))
+    blocks, recording_load, seconds = _loaded(pico, "samples", count)
     # A backlog in the node's memory hides a slow link for a while, but this rate does not.
-    kept_up = (blocks[-1]["first"] - blocks[0]["first"]) == BLOCKS * BLOCK_FRAMES
-    sent = BLOCKS * BLOCK_FRAMES / seconds
+    kept_up = (blocks[-1]["first"] - blocks[0]["first"]) == count * BLOCK_FRAMES
+    sent = count * BLOCK_FRAMES / seconds
     cells = (
         driver_of(sensor).TITLE,
         "SPI" if driver_of(sensor).SPI_HERTZ else "I2C",

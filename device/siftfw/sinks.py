@@ -17,9 +17,9 @@ if TYPE_CHECKING:
 
 COUNTER_MASK = const(0x3FFFFFFF)
 """Counters wrap here, because a larger integer would be allocated."""
-BLOCK_FRAMES = const(192)
-_MOST_BLOCKS = const(256)
-_SPARE_BLOCKS = const(8)
+BLOCK_FRAMES = const(384)
+_MOST_BLOCKS = const(128)
+_SPARE_BLOCKS = const(4)
 
 
 @micropython.viper

@@ -54,8 +54,9 @@ def run(i, milliseconds):
     figures[3 * i], figures[3 * i + 1], figures[3 * i + 2] = gc.mem_alloc(), node._window, lost
 """
     )
+    # The first run warms up, and the second allocates only what starting does.
     pico.stalled = True
-    pico.write(b"for i in range(3): run(i, i // 2 * 500)\x04")
+    pico.write(b"for i in range(3): run(i, (30, 0, 500)[i])\x04")
     assert not list(pico.messages(0.4))
     pico.stalled = False
     assert of_type("verdict", pico.messages(0.5))
