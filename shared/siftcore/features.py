@@ -22,6 +22,7 @@ from siftcore.levels import (
     normalise,
     survey,
 )
+from siftcore.pausing import give_way
 from siftcore.sifting import GUARD, MODE_SIZE, keep_extrema, sift
 from siftcore.spectrum import LONGEST_FRAME, add_cross, add_power, load_frame, separate, transform
 
@@ -106,12 +107,6 @@ def make_workspace(recipe: Recipe) -> Workspace:
 
 
 @micropython.native
-def give_way(pause: "Pause") -> None:
-    if pause is not None:
-        pause()
-
-
-@micropython.native
 def extract(
     samples: "Any",
     recipe: Recipe,
@@ -130,8 +125,7 @@ def extract(
     for axis in range(axes):
         row = axis * ROW_SIZE
         plane = axis * (window + GUARD)
-        survey(samples, SPARE, axis, axes, window, rows, row)
-        give_way(pause)
+        survey(samples, SPARE, axis, axes, window, rows, row, pause)
         normalise(
             samples,
             SPARE,
@@ -144,10 +138,10 @@ def extract(
             work.series,
             rows,
             row,
+            pause,
         )
         give_way(pause)
-        _note_condition(samples, recipe, work, axis, condition)
-        give_way(pause)
+        _note_condition(samples, recipe, work, axis, condition, pause)
         _measure_series(recipe, work, row)
         give_way(pause)
 
@@ -163,11 +157,12 @@ def extract(
         combine(recipe.derived_terms, rows, rows, row, row)
         take_logs(rows, SPARE, row, recipe.measures)
         combine(recipe.feature_terms, features, rows, row, axis * recipe.axis_features)
+    give_way(pause)
 
 
 @micropython.native
 def _note_condition(
-    samples: "Any", recipe: Recipe, work: Workspace, axis: int, condition: "Any"
+    samples: "Any", recipe: Recipe, work: Workspace, axis: int, condition: "Any", pause: "Pause"
 ) -> None:
     rows = work.rows
     row = axis * ROW_SIZE
@@ -177,7 +172,7 @@ def _note_condition(
         condition[STUCK_AXES] |= 1 << axis
     if lowest <= recipe.low_rail or highest >= recipe.high_rail:
         at_rails = count_at_rails(
-            samples, axis, recipe.axes, recipe.window, recipe.low_rail, recipe.high_rail
+            samples, axis, recipe.axes, recipe.window, recipe.low_rail, recipe.high_rail, pause
         )
         condition[AT_RAILS] = max(condition[AT_RAILS], at_rails)
 
@@ -206,9 +201,11 @@ def _measure_series(recipe: Recipe, work: Workspace, row: int) -> None:
     for which in range(2):
         first = which * SERIES_SIZE
         record = row + SLOW + which * RECORD_SIZE
-        survey(work.series, SPARE, first, 1, count, rows, record)
+        survey(work.series, SPARE, first, 1, count, rows, record, None)
         # The series of a series are not wanted, so they go where `separate` will overwrite them.
-        normalise(work.series, SPARE, spare, first, 1, count, 0, count, work.power, rows, record)
+        normalise(
+            work.series, SPARE, spare, first, 1, count, 0, count, work.power, rows, record, None
+        )
         load_frame(spare, recipe.series_taper, 0, bins, which, LONGEST_FRAME)
     transform(bins, SPARE, recipe.twiddles, 0, LONGEST_FRAME)
     add_power(bins, SPARE, work.power, _SERIES_SHIFT, 0, 0, LONGEST_FRAME)
@@ -252,9 +249,9 @@ def _measure_spectra(recipe: Recipe, work: Workspace, pause: "Pause") -> None:
             load_frame(planes, taper, plane + second, bins, at + 1, frame)
             transform(bins, SPARE, twiddles, at, frame)
             add_power(bins, SPARE, power, shifts[axis], at, at >> 1, frame)
+            give_way(pause)
         for axis in range(pairs):
             add_cross(bins, bins, work.cross, axis * stride, (axis + 1) % axes * stride, frame)
-        give_way(pause)
 
 
 @micropython.native

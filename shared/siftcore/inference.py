@@ -7,7 +7,7 @@ units or the SVM's support vectors), and outputs that see both the projection an
 from collections import namedtuple
 
 from siftcore.compilers import const, integers, micropython
-from siftcore.features import AT_RAILS, RMS, STUCK_AXES, give_way
+from siftcore.features import AT_RAILS, RMS, STUCK_AXES
 from siftcore.layers import (
     UNRIVALLED,
     follow_curve,
@@ -16,6 +16,7 @@ from siftcore.layers import (
     standardise,
     weigh,
 )
+from siftcore.pausing import give_way
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,9 +35,7 @@ CLIPPED = const(-4)
 LABEL = const(0)
 NEAREST = const(1)
 CONFIDENCE = const(2)  # per mille
-MARGIN = const(3)  # the nearest class's lead in score
-STRANGENESS = const(4)  # above 0 when the window is outside every familiar region
-RESULT_SIZE = const(5)
+RESULT_SIZE = const(3)
 
 Classifier = namedtuple(
     "Classifier",
@@ -100,7 +99,7 @@ def judge(
         elif lead < margin:
             margin = lead
 
-    measure_distances(classifier.familiar, scratch.standard, sums, 0)
+    measure_distances(classifier.familiar, scratch.standard, sums, 0, pause)
     strangeness = sums[0]
     for index in range(1, classifier.regions):
         if sums[index] < strangeness:
@@ -124,22 +123,21 @@ def judge(
     result[LABEL] = label
     result[NEAREST] = nearest
     result[CONFIDENCE] = sums[0] if label >= 0 else 0
-    result[MARGIN] = margin
-    result[STRANGENESS] = strangeness
 
 
 @micropython.native
 def _score(classifier: Classifier, scratch: Scratch, scores: "Any", pause: "Pause") -> None:
     layer = scratch.layer
-    weigh(classifier.projection, scratch.standard, layer, 0)
+    weigh(classifier.projection, scratch.standard, layer, 0, pause)
     give_way(pause)
     if classifier.radial:
-        measure_distances(classifier.hidden, layer, layer, classifier.inputs)
+        measure_distances(classifier.hidden, layer, layer, classifier.inputs, pause)
     else:
-        weigh(classifier.hidden, layer, layer, classifier.inputs)
+        weigh(classifier.hidden, layer, layer, classifier.inputs, pause)
     follow_curve(classifier.activation, layer, classifier.inputs, classifier.units)
+    give_way(pause)
     if classifier.pairwise:
-        weigh(classifier.output, layer, scratch.sums, 0)
+        weigh(classifier.output, layer, scratch.sums, 0, pause)
         score_pairs(scratch.sums, scores, classifier.classes)
     else:
-        weigh(classifier.output, layer, scores, 0)
+        weigh(classifier.output, layer, scores, 0, pause)

@@ -5,6 +5,7 @@ so that no input within its limit can take a sum past 31 bits.
 """
 
 from siftcore.compilers import const, micropython, ptr16, ptr32, uint
+from siftcore.pausing import give_way
 
 STANDARD_LIMIT = const(2047)
 STANDARD_SHIFT = const(10)
@@ -12,6 +13,7 @@ _HALF = const(1 << (STANDARD_SHIFT - 1))
 CURVE_SEGMENTS = const(256)
 DISTANCE_SHIFT = const(4)
 UNRIVALLED = const(0x1FFFFFFF)
+_PIECE = const(8192)  # bytes of a table between pauses
 
 
 @micropython.viper
@@ -34,7 +36,7 @@ def standardise(entry: ptr16, source: ptr32, target: ptr32, count: int):
 
 
 @micropython.viper
-def weigh(weight: ptr16, value: ptr32, target: ptr32, at: int):
+def weigh(weight: ptr16, value: ptr32, target: ptr32, at: int, pause: object):
     """One clamped, weighted sum per row. A row stores only its runs of weights that are not 0."""
     header = ptr32(uint(weight))
     shift = header[1]
@@ -42,7 +44,11 @@ def weigh(weight: ptr16, value: ptr32, target: ptr32, at: int):
     weight = ptr16(uint(weight) + 12)
     values = uint(value)
     target = ptr32(uint(target) + 4 * at)
+    rest = uint(weight) + _PIECE
     for row in range(header[0]):
+        if uint(weight) > rest:
+            rest += _PIECE
+            give_way(pause)
         total = ptr32(uint(weight))[0]
         weight = ptr16(uint(weight) + 4)
         while weight[1]:
@@ -69,14 +75,18 @@ def weigh(weight: ptr16, value: ptr32, target: ptr32, at: int):
 
 
 @micropython.viper
-def measure_distances(centre: ptr16, value: ptr32, target: ptr32, at: int):
+def measure_distances(centre: ptr16, value: ptr32, target: ptr32, at: int, pause: object):
     """The squared distance to each row's centre, plus that row's offset, shifted and capped."""
     header = ptr32(uint(centre))
     centre = ptr16(uint(centre) + 16)
     values = uint(value)
     end = values + 4 * header[3]
     target = ptr32(uint(target) + 4 * at)
+    rest = uint(centre) + _PIECE
     for row in range(header[0]):
+        if uint(centre) > rest:
+            rest += _PIECE
+            give_way(pause)
         total = ptr32(uint(centre))[0]
         centre = ptr16(uint(centre) + 4)
         value = ptr32(values)

@@ -6,6 +6,7 @@ signed 16-bit samples, the first at index `first` and the others `stride` apart.
 """
 
 from siftcore.compilers import const, micropython, ptr16, ptr32, uint
+from siftcore.pausing import give_way
 
 PEAK = const(8191)
 CENTRE = const(16384)
@@ -22,10 +23,20 @@ RECORD_SIZE = const(7)
 
 # The two slow series that `normalise` leaves behind lie this many samples apart.
 SERIES_SIZE = const(132)
+_PIECE = const(1536)  # samples between pauses
 
 
 @micropython.viper
-def survey(source: ptr16, value: int, first: int, stride: int, count: int, records: ptr32, at: int):
+def survey(
+    source: ptr16,
+    value: int,
+    first: int,
+    stride: int,
+    count: int,
+    records: ptr32,
+    at: int,
+    pause: object,
+):
     """Begin a signal's record with its total and its range."""
     source = ptr16(uint(source) + 2 * first)
     stride *= 2
@@ -34,16 +45,21 @@ def survey(source: ptr16, value: int, first: int, stride: int, count: int, recor
     span = 0
     total = 0
     while uint(source) < end:
-        value = source[0] ^ 0x8000
-        total = value + total
-        # Below the range, the mask makes the difference huge, so one comparison does.
-        if (value - low) & 0x1FFFF > span:
-            if value < low:
-                span += low - value
-                low = value
-            else:
-                span = value - low
-        source = ptr16(uint(source) + stride)
+        stop = uint(source) + _PIECE * stride
+        if stop > end:
+            stop = end
+        while uint(source) < stop:
+            value = source[0] ^ 0x8000
+            total = value + total
+            # Below the range, the mask makes the difference huge, so one comparison does.
+            if (value - low) & 0x1FFFF > span:
+                if value < low:
+                    span += low - value
+                    low = value
+                else:
+                    span = value - low
+            source = ptr16(uint(source) + stride)
+        give_way(pause)
     records = ptr32(uint(records) + 4 * at)
     records[TOTAL] = total
     records[LOWEST] = low
@@ -51,7 +67,9 @@ def survey(source: ptr16, value: int, first: int, stride: int, count: int, recor
 
 
 @micropython.viper
-def count_at_rails(source: ptr16, first: int, stride: int, count: int, low: int, high: int) -> int:
+def count_at_rails(
+    source: ptr16, first: int, stride: int, count: int, low: int, high: int, pause: object
+) -> int:
     """How many samples are at or beyond `low` or `high`."""
     source = ptr16(uint(source) + 2 * first)
     stride *= 2
@@ -60,9 +78,14 @@ def count_at_rails(source: ptr16, first: int, stride: int, count: int, low: int,
     high += 0x7FFF
     found = 0
     while uint(source) < end:
-        value = source[0] ^ 0x8000
-        found -= ((value - low) | (high - value)) >> 31
-        source = ptr16(uint(source) + stride)
+        stop = uint(source) + _PIECE * stride
+        if stop > end:
+            stop = end
+        while uint(source) < stop:
+            value = source[0] ^ 0x8000
+            found -= ((value - low) | (high - value)) >> 31
+            source = ptr16(uint(source) + stride)
+        give_way(pause)
     return found
 
 
@@ -79,6 +102,7 @@ def normalise(
     series: ptr16,
     records: ptr32,
     at: int,
+    pause: object,
 ):
     """Scale a surveyed signal into `plane` and finish its record.
 
@@ -112,6 +136,7 @@ def normalise(
     fourths = 0
     end = uint(source) + count * stride
     block *= stride
+    rest = uint(source) + _PIECE * stride
     while uint(source) < end:
         stop = uint(source) + block
         if stop > end:
@@ -137,5 +162,8 @@ def normalise(
         series[0] = total * third >> 14
         series[SERIES_SIZE] = (travel * third >> 14) - 0x8000
         series = ptr16(uint(series) + 2)
+        if uint(source) > rest:
+            rest += _PIECE * stride
+            give_way(pause)
     records[SQUARES] = (squares // count << shift) + (squares % count << shift) // count
     records[FOURTHS] = (fourths // count << shift) + (fourths % count << shift) // count

@@ -3,6 +3,7 @@
 import operator
 from binascii import crc32
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
@@ -14,16 +15,25 @@ from numba import types
 from numba.extending import intrinsic, models, overload, register_model
 
 ON_BOARD = False
-_SOURCES = crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
 _WORD = ir.IntType(64)
+
+
+def tied_to_sources(function: Callable[..., Any], module_file: str) -> Callable[..., Any]:
+    """Have Numba compile `function` again when any module beside `module_file` changes."""
+    # Its cache notices a change in a function's own file only, not in those that it calls.
+    function.__qualname__ += f"_{_checksum(Path(module_file).parent):08x}"
+    return function
+
+
+@cache
+def _checksum(folder: Path) -> int:
+    return crc32(b"".join(path.read_bytes() for path in sorted(folder.glob("*.py"))))
 
 
 def compile_kernel(function: Callable[..., Any]) -> Any:
     """Compile `function`, which may call the kernels of this package."""
-    # Numba's cache notices a change in a function's own file only, not in those that it calls.
-    function.__qualname__ += f"_{_SOURCES:08x}"
     options: Any = {"no_cfunc_wrapper": True, "error_model": "numpy", "_nrt": False}
-    return numba.njit(cache=True, nogil=True, **options)(function)
+    return numba.njit(cache=True, nogil=True, **options)(tied_to_sources(function, __file__))
 
 
 micropython: Any = SimpleNamespace(viper=compile_kernel, native=compile_kernel)

@@ -10,7 +10,7 @@ from siftcore.compilers import const, micropython, ptr8, ptr16, ptr32, uint
 LONGEST_FRAME = const(128)
 TAPER_BITS = const(12)
 TWIDDLE_BITS = const(11)
-_CENTRE = const(16384)
+_CENTRE = const(16384)  # that of `levels`: viper inlines only its own module's constants
 
 
 @micropython.viper

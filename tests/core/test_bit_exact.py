@@ -8,7 +8,7 @@ import pytest
 from siftcore.analysis import Analyser
 from siftnode import ReadOptions, train
 from siftnode.recordings import read_dataset, read_windows
-from siftnode.simulation.engine import write_dataset
+from siftnode.simulation.engine import STATES, write_dataset
 from tools.on_pico import PicoAnalyser
 
 FUNCTIONS = [{"activation": name} for name in ("tanh", "sine", "rbf")]
@@ -95,3 +95,24 @@ def test_analysis_allocates_nothing(board, engine_training):
         "def spent():\n free = gc.mem_free()\n analyser.analyse(samples)\n analyser.statistics()\n"
     )
     assert board.pico.execute(script + " return free - gc.mem_free()\nprint(spent())") == "0\n"
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize(
+    ("states", "window", "channels"), [(STATES, 8192, "1"), (STATES[:1], 4096, None)]
+)
+def test_no_stretch_without_a_pause_outlasts_a_fifo(board, tmp_path, states, window, channels):
+    """In emulated cycles, so the host's speed plays no part."""
+    data = write_dataset(tmp_path, states=states, rpms=(1200, 1500), seconds=50)
+    model = train(data, window=window, options=ReadOptions(channels=channels)).model
+    board.load(model)
+    board.analyse(
+        np.random.default_rng(0).choice([-32768, 32767], (window, model.file.recipe.axes))
+    )
+    longest_us = board.pico.execute(
+        "import time\nanalyser = None\ngc.collect()\ntimes = []\n"
+        "analyser = Analyser(model, lambda: times.append(time.ticks_us()))\ngc.collect()\n"
+        "times.append(time.ticks_us())\nanalyser.analyse(samples)\ntimes.append(time.ticks_us())\n"
+        "print(max(b - a for a, b in zip(times, times[1:])))"
+    )
+    assert int(longest_us) < 2200

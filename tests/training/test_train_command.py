@@ -162,6 +162,7 @@ def test_the_report_keeps_labels_as_text(cli, engine_data, tmp_path):
         (("--sensor", "bmi160"), "adxl345"),
         (("--resample", 50_000), "too slow"),
         (("--report", "nowhere/report.html"), "create the folder"),
+        (("--report", "manifest.csv"), "ends in .html"),
     ],
 )
 def test_bad_options_get_one_line(cli, engine_data, tmp_path, arguments, cause):
@@ -213,3 +214,48 @@ def test_useless_labels_are_refused(cli, tmp_path):
     assert "own verdicts" in cli("train", data, "-o", tmp_path / "m").failure
     shutil.rmtree(data / "Stopped")
     assert "too few windows" in cli("train", data, "-o", tmp_path / "m", "--window", 4096).failure
+
+
+def test_the_quiet_before_a_start_is_not_learnt(cli, tmp_path):
+    rest = run_engine(rpm=0, seconds=3)
+    for state in STATES[:2]:
+        (tmp_path / "data" / state).mkdir(parents=True)
+        signal = np.vstack([rest, run_engine(state, seconds=5)])
+        write_recording(tmp_path / "data" / state / "0.wav", signal)
+    outcome = cli("train", tmp_path / "data", "-o", tmp_path / "m", "--window", 640, "--json")
+    assert outcome.objects[0]["windows"] == 50
+    assert "30 windows were left out because the machine was at rest" in outcome.err
+    stopped = write_recording(tmp_path / "rest.wav", rest)
+    verdicts = cli("diagnose", tmp_path / "m", stopped, "--json").objects
+    assert {verdict["label"] for verdict in verdicts} == {"stopped"}
+
+
+def test_short_slow_recordings_get_a_window_that_fits(cli, tmp_path):
+    random = np.random.default_rng(0)
+    for index in range(8):
+        (tmp_path / f"data/{index % 2}").mkdir(parents=True, exist_ok=True)
+        signal = random.normal(size=(150, 3)) * (1 + index % 2)
+        np.savetxt(tmp_path / f"data/{index % 2}/{index}.csv", signal, delimiter=",")
+    outcome = cli("train", tmp_path / "data", "-o", tmp_path / "m", "--rate", 100, "--json")
+    assert outcome.objects[0]["window"] == 75
+
+
+def test_a_run_may_end_in_a_scrap(cli, tmp_path):
+    write_folders(tmp_path)
+    write_recording(tmp_path / "healthy/2.wav", run_engine(seconds=0.05))
+    rows = [f"{path},{path.parent.name},1" for path in sorted(tmp_path.glob("*/*.wav"))]
+    (tmp_path / "manifest.csv").write_text("\n".join(["file,label,run", *rows]))
+    assert (
+        cli("train", tmp_path, "-o", tmp_path / "m", *QUICK, "--json").objects[0]["windows"] == 48
+    )
+
+
+def test_a_slow_file_and_a_useless_model_are_pointed_out(cli, tmp_path):
+    random = np.random.default_rng(0)
+    for label in "ab":
+        (tmp_path / "data" / label).mkdir(parents=True)
+        soundfile.write(tmp_path / f"data/{label}/fast.wav", random.normal(size=400_000) / 9, 1000)
+    soundfile.write(tmp_path / "data/b/slow.wav", random.normal(size=600) / 9, 500)
+    outcome = cli("train", tmp_path / "data", "-o", tmp_path / "m", *QUICK)
+    assert "slow.wav has only 500 Hz" in outcome.err
+    assert "no better than guessing" in outcome.err

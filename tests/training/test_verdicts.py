@@ -8,7 +8,8 @@ import pytest
 from scipy import stats
 
 from siftcore.analysis import Analyser
-from siftnode import ReadOptions, train
+from siftnode import ReadOptions, SiftnodeError, train
+from siftnode.models.source import to_source
 from siftnode.simulation.engine import COUNTS_PER_G, run_engine, write_dataset, write_recording
 
 
@@ -63,6 +64,8 @@ def test_healthy_data_alone_finds_faults(tmp_path, labels_of):
     training = train(data)
     model = training.model
     assert (model.labels, model.healthy) == (("healthy",), "healthy")
+    with pytest.raises(SiftnodeError, match="one label"):
+        to_source(model, "c")
     assert {evaluation.kind for evaluation in training.evaluations} == {"condition", "time"}
     assert labels_of(model, run_engine(seconds=16, seed=5))["healthy"] >= 47
     for fault in ("misfire", "valve-clearance", "bearing"):

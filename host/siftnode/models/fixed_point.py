@@ -9,15 +9,20 @@ import numpy as np
 from siftcore.compilers import as_buffer
 from siftcore.inference import Classifier
 from siftcore.layers import CURVE_SEGMENTS, DISTANCE_SHIFT, STANDARD_LIMIT, STANDARD_SHIFT
-from siftnode.models.network import ACTIVATIONS, Front, Head, Network
+from siftnode.models.network import (
+    ACTIVATIONS,
+    INPUT_LIMIT,
+    INPUT_ONE,
+    STANDARD_ONE,
+    Front,
+    Head,
+    Network,
+)
 from siftnode.models.tables import OFFSET, Centres, Weights, pack_signed, unpack_signed, widen
 
-# What 1.0 is at each stage.
-STANDARD_ONE = 64
-INPUT_ONE = 1024
 UNIT_ONE = 16384
 
-_INPUT_LIMIT = 8191
+_INPUT_LIMIT = round(INPUT_LIMIT * INPUT_ONE)
 _SUM_LIMIT = 2**31 - 2**24
 _SCORE_SHIFT = 8
 _UNLIMITED = 2**30

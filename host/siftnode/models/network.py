@@ -8,8 +8,13 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import expit
 
-STANDARD_LIMIT = 2047 / 64
-INPUT_LIMIT = 8191 / 1024
+from siftcore import layers
+
+# What 1.0 is on the node, which clamps both stages. Floating point does too, to agree with it.
+STANDARD_ONE = 64
+INPUT_ONE = 1024
+STANDARD_LIMIT = layers.STANDARD_LIMIT / STANDARD_ONE
+INPUT_LIMIT = 8 - 1 / INPUT_ONE
 
 ACTIVATIONS: dict[str, Any] = {
     "sigmoid": expit,

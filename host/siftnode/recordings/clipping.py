@@ -6,7 +6,7 @@ import numpy as np
 
 from siftnode.compiling import compiled
 
-_CLIPPED_SHARE = 0.005
+CLIPPED_SHARE = 0.005
 _PILE = 4
 _FEWEST_PILED = 6
 _FEWEST_LEVELS = 32
@@ -79,6 +79,6 @@ class Clipping:
         (rows, axes, sides), self._places = self._places[due].T, self._places[~due]
         rows = rows - start
         groups = rows // window * counts.shape[1] + axes
-        clipped = np.bincount(groups)[groups] * self._ratio > _CLIPPED_SHARE * window
+        clipped = np.bincount(groups)[groups] * self._ratio > CLIPPED_SHARE * window
         counts[rows[clipped], axes[clipped]] = np.array(rails)[sides[clipped]]
         return counts

@@ -4,14 +4,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from siftnode.training.examples import Examples
+from siftnode.recordings.stream import open_stream, same_rate
+from siftnode.training.examples import Examples, Layout
 from siftnode.training.splits import Split, lost_classes
 
 _FEW_STEPS = 5
 _MOST_NAMED = 4
 
 
-def advise(examples: Examples, splits: list[Split], healthy: str | None) -> Iterator[str]:
+def advise(
+    examples: Examples, splits: list[Split], accuracy: float, healthy: str | None
+) -> Iterator[str]:
     layout = examples.layout
     signal = layout.signal
     single, faint, clipping = [], [], []
@@ -25,6 +28,9 @@ def advise(examples: Examples, splits: list[Split], healthy: str | None) -> Iter
         if examples.clipped[rows].any():
             clipping.append(label)
 
+    if len(layout.labels) > 1 and accuracy < 1.2 / len(layout.labels):
+        yield "the model does no better than guessing. Check that the labels are right"
+    yield from _slowed_down(layout)
     if single:
         yield (
             f"{_named(single)}: only one run was recorded, so the model may know the run rather "
@@ -48,6 +54,19 @@ def advise(examples: Examples, splits: list[Split], healthy: str | None) -> Iter
             )
     if healthy is None:
         yield "the good state is not known, so faults raise no alarm. Give --healthy LABEL"
+
+
+def _slowed_down(layout: Layout) -> Iterator[str]:
+    rates = {}
+    for entry in layout.entries:
+        with open_stream(entry.path, entry.options) as stream:
+            rates[entry.path] = stream.rate or 0.0
+    slowest, fastest = min(rates, key=rates.__getitem__), max(rates.values())
+    if not same_rate(rates[slowest], fastest) and rates[slowest] < 2 * layout.signal.rate:
+        yield (
+            f"{slowest} has only {rates[slowest]:g} Hz, so recordings of up to {fastest:g} Hz lost "
+            "their higher frequencies. Leave it out if the faults show there"
+        )
 
 
 def _named(labels: list[str]) -> str:

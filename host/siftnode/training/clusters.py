@@ -1,10 +1,7 @@
 """Stand in for many windows with a few points."""
 
-import warnings
-
 import numpy as np
 from sklearn.cluster import KMeans
-from sklearn.exceptions import ConvergenceWarning
 
 _MOST_POINTS = 2000
 
@@ -14,8 +11,6 @@ def summarise(points: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
     if len(points) <= most:
         return points, np.full(len(points), 1 / len(points))
     sample = points[:: -(-len(points) // _MOST_POINTS)]
-    # It warns when there are fewer distinct points than clusters. The empty ones are dropped.
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        clusters = KMeans(most, n_init=1, max_iter=20, random_state=0).fit(sample)
+    clusters = KMeans(most, n_init=1, max_iter=20, random_state=0).fit(sample)
     sizes = np.bincount(clusters.labels_, minlength=most)
     return clusters.cluster_centers_[sizes > 0], sizes[sizes > 0] / len(sample)

@@ -14,6 +14,7 @@ from siftnode.learning.recipe import FeatureSet, feature_set, longest_window
 from siftnode.models.batch import extract_all
 from siftnode.progress import Progress
 from siftnode.recordings import Entry, read_windows
+from siftnode.recordings.clipping import CLIPPED_SHARE
 from siftnode.recordings.conversion import Conversion
 from siftnode.recordings.stream import open_stream
 from siftnode.signals import Signal
@@ -21,7 +22,6 @@ from siftnode.training.jobs import run_all
 
 MOST_WINDOWS = 250_000
 MOST_LABELS = 100
-CLIPPED_SHARE = 0.005
 _REVOLUTIONS = 4  # two cycles of a four-stroke engine
 _SECONDS = 0.25  # the same at 960 rpm, for when the speed is not known
 _WINDOWS_PER_LABEL = 8
@@ -103,14 +103,9 @@ def labels_of(entries: Sequence[Entry]) -> tuple[str, ...]:
             f"there are {len(labels)} labels and a node takes {MOST_LABELS}: "
             "a label names a state of the machine, so merge some"
         )
-    spellings: dict[str, str] = {}
     for label in labels:
         if label.casefold() in RESERVED_LABELS:
             raise SiftnodeError(f"the label {label!r} is one of the node's own verdicts: rename it")
-        if (other := spellings.setdefault(label.casefold(), label)) != label:
-            raise SiftnodeError(
-                f"the labels {other!r} and {label!r} differ only in case: spell them alike"
-            )
     return tuple(labels)
 
 
@@ -122,11 +117,24 @@ def choose_window(entries: Sequence[Entry], signal: Signal) -> int:
     window = int(np.clip(2 ** np.ceil(np.log2(seconds * signal.rate)), 256, longest))
     lengths = np.array([_longest_stretch(e, signal, _WINDOWS_PER_LABEL * window) for e in entries])
     labels = np.unique([entry.label for entry in entries], return_inverse=True)[1]
-    while window > 256 and np.bincount(labels, lengths // window).min() < _WINDOWS_PER_LABEL:
+    # One stray scrap of a recording does not shorten everyone's window.
+    window = min(window, int(lengths[lengths >= np.median(lengths) / 2].min()))
+    while window > SHORTEST_WINDOW:
+        if np.bincount(labels, lengths // window).min() >= _WINDOWS_PER_LABEL:
+            return window
         window //= 2
-    # One stray scrap of a recording is refused later. It does not shorten everyone's window.
-    usual = lengths[lengths >= np.median(lengths) / 2].min()
-    return max(SHORTEST_WINDOW, min(window, int(usual)))
+    return SHORTEST_WINDOW
+
+
+def without_scraps(entries: Sequence[Entry], signal: Signal, window: int) -> list[Entry]:
+    """A run that was recorded in bursts may end in one that is shorter than a window."""
+    runs: dict[tuple[str, str], list[Entry]] = {}
+    for entry in entries:
+        if "run" in entry.conditions:
+            runs.setdefault((entry.label, entry.conditions["run"]), []).append(entry)
+    ends = [bursts[-1] for bursts in runs.values() if len(bursts) > 1]
+    scraps = {end.path for end in ends if _longest_stretch(end, signal, window) < window}
+    return [entry for entry in entries if entry.path not in scraps]
 
 
 def _rpm(entry: Entry) -> float:

@@ -1,11 +1,9 @@
 """Fit an ELM or an SVM to a front's inputs, small enough for a node."""
 
-import warnings
 from itertools import combinations
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVC
 
 from siftnode.learning.elm import ELMClassifier
@@ -52,8 +50,7 @@ def _fit_svm(svm: SVC, inputs: np.ndarray, classes: np.ndarray) -> Head:
     shares = np.concatenate([shares for _, shares in summaries])
     labels = np.repeat(np.arange(count), [len(shares) for _, shares in summaries])
     # Each class weighs as much as `per_class` windows, so C means the same for any amount of data.
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        svm.set_params(class_weight=None).fit(points, labels, sample_weight=shares * per_class)
+    svm.set_params(class_weight=None).fit(points, labels, sample_weight=shares * per_class)
 
     vectors = svm.support_vectors_
     owners = np.repeat(np.arange(count), svm.n_support_)

@@ -36,7 +36,8 @@ def select(examples: Examples, designs: list[Design]) -> Selection:
     Validation on a few conditions is noisy: always taking its best design loses accuracy.
     """
     examples = examples.thinned(_MOST_WINDOWS)
-    folds = [fold for split in honest_splits(examples) for fold in split.folds]
+    splits = honest_splits(examples)
+    folds = [fold for split in splits for fold in split.folds]
     if not folds or len(np.unique(examples.classes)) == 1:
         return Selection(designs[0], {}, np.zeros(0), np.zeros(0, bool), np.zeros(0))
     per_fold = []
@@ -60,6 +61,9 @@ def select(examples: Examples, designs: list[Design]) -> Selection:
     best = int(surplus.argmax()) if surplus.max() > 0 else 0
     ranked = np.sort(scores[best], axis=1)
     table = dict(zip(designs, accuracies.tolist(), strict=True))
+    # The fewer values a split's folds train on, the less they are like the final model.
+    likeness = np.repeat([len(split.folds) - 1 for split in splits], len(examples))
+    weights = weights * likeness / (weights @ likeness)
     return Selection(designs[best], table, ranked[:, -1] - ranked[:, -2], hits[best], weights)
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
+from warnings import catch_warnings
 
 import numpy as np
 from joblib import delayed
@@ -20,11 +21,20 @@ from siftnode.recordings.options import NO_OPTIONS
 from siftnode.training.advice import advise
 from siftnode.training.designs import Design, candidates
 from siftnode.training.evaluation import Evaluation, Predictions, predict
-from siftnode.training.examples import Examples, Layout, choose_window, gather, labels_of
+from siftnode.training.examples import (
+    Examples,
+    Layout,
+    choose_window,
+    gather,
+    labels_of,
+    without_scraps,
+)
 from siftnode.training.fitting import Fit, fit
 from siftnode.training.jobs import run_all
+from siftnode.training.screening import keep_running
 from siftnode.training.splits import Fold, Split, by_column, by_time, honest_splits
 
+_FEWEST_WINDOWS = 6
 _HEALTHY_NAMES = ("healthy", "normal", "good", "ok", "baseline")
 
 
@@ -107,11 +117,13 @@ def train(
     kernel = kernel or ("sigmoid" if search else None)
     designs = candidates(model, activation, kernel, len(labels), len(signal.axes), bool(method))
     window = choose_window(entries, signal) if window is None else window
-    layout = Layout(entries, labels, signal, feature_set(window, signal.axes, signal.rails))
+    features_of_node = feature_set(window, signal.axes, signal.rails)
+    layout = Layout(without_scraps(entries, signal, window), labels, signal, features_of_node)
 
-    # Folds run side by side, so threads inside each of them would only compete.
-    with threadpool_limits(1):
-        examples, warnings = _without_flat_windows(gather(layout, method, progress))
+    # Folds run side by side, so threads inside each of them would only compete. scikit-learn's
+    # warnings are about small folds and bounded fits, which the user can do nothing about.
+    with threadpool_limits(1), catch_warnings(action="ignore", category=UserWarning):
+        examples, warnings = keep_running(gather(layout, method, progress))
         splits = _splits(examples, hold_out)
         jobs = [delayed(fit)(examples, designs, healthy, search)]
         jobs += [
@@ -127,7 +139,7 @@ def train(
         for split in splits
     ]
     evaluations.sort(key=lambda evaluation: evaluation.balanced_accuracy)
-    warnings += advise(examples, splits, healthy)
+    warnings += advise(examples, splits, evaluations[0].balanced_accuracy, healthy)
     return Training(final, examples, features, evaluations, warnings)
 
 
@@ -139,8 +151,8 @@ def _splits(examples: Examples, hold_out: str | None) -> list[Split]:
     if hold_out is not None:
         return [by_column(examples, hold_out)]
     splits = honest_splits(examples)
-    if not splits:
-        sizes = np.bincount(examples.classes)
+    sizes = np.bincount(examples.classes)
+    if not splits or len(examples) < _FEWEST_WINDOWS:
         raise SiftnodeError(
             f"the label {examples.layout.labels[sizes.argmin()]!r} has too few windows to test the "
             f"model ({sizes.min()}): record more of it, or use a smaller --window"
@@ -159,16 +171,3 @@ def _healthy_label(labels: tuple[str, ...], wanted: str | None) -> str | None:
     if wanted.casefold() not in by_name:
         raise SiftnodeError(f"--healthy {wanted} is not a label: choose from {', '.join(labels)}")
     return by_name[wanted.casefold()]
-
-
-def _without_flat_windows(examples: Examples) -> tuple[Examples, list[str]]:
-    """A stuck sensor says nothing about the machine."""
-    live = examples.rms_counts > 0
-    for index in np.setdiff1d(examples.classes, examples.classes[live]):
-        raise SiftnodeError(
-            f"every recording of {examples.layout.labels[index]!r} is flat: "
-            "its values never change. Check the sensor, the unit and --channels"
-        )
-    if live.all():
-        return examples, []
-    return examples[live], [f"{np.sum(~live)} windows were left out because they are flat"]

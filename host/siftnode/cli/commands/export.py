@@ -4,6 +4,7 @@ from typing import Any
 import click
 
 from siftnode.cli.output import json_option, printable
+from siftnode.errors import SiftnodeError
 from siftnode.files import replacing
 
 
@@ -16,8 +17,10 @@ def command(model_path: str, lang: str | None, output: str | None, as_json: bool
     """Show a model's fixed-point coefficients, or write it as source code."""
     import json
 
-    from siftnode.models.model import Model
+    from siftnode.models.model import Model, is_model
 
+    if output and is_model(output):
+        raise SiftnodeError(f"{output} is a model: give -o another name")
     model = Model.load(model_path)
     if lang:
         from siftnode.models.source import to_source

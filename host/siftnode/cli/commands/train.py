@@ -36,6 +36,10 @@ def command(data: str, output: str, report: str | None, as_json: bool, **setting
 
     DATA is a folder with a sub-folder per label, or a manifest.csv.
     """
+    if report and (report == output or not report.lower().endswith((".html", ".htm"))):
+        raise click.BadParameter(
+            "give it a name of its own that ends in .html", param_hint="--report"
+        )
     for path in filter(None, (output, report)):
         check_writable(path)
     from siftnode.models.model import check_replaceable

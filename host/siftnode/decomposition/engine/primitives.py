@@ -4,15 +4,14 @@ The kernels index raw pointers, which spares them reference counts and the check
 indices. Nothing checks bounds, so `sifting` alone allocates what they point to.
 """
 
-from binascii import crc32
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from llvmlite import ir
 from numba import extending, types
 
+from siftcore.numba_viper import tied_to_sources
 from siftnode.compiling import compiled
 
 Pointer = Any
@@ -28,14 +27,11 @@ _compiled: Any = partial(
 step = _compiled(cache=False, no_cpython_wrapper=True)
 inlined = _compiled(cache=False, inline="always")
 intrinsic: Any = extending.intrinsic
-_SOURCES = crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
 
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile `function`, which Python calls, and which may call the steps of this package."""
-    # Numba's cache notices a change in a function's own file only, not in those that it calls.
-    function.__qualname__ += f"_{_SOURCES:08x}"
-    return _compiled()(function)
+    return _compiled()(tied_to_sources(function, __file__))
 
 
 def _spread(builder: Any, value: Any, lanes: int) -> Any:
