@@ -91,7 +91,5 @@ def test_stored_models_keep_their_verdicts(name):
 
 def test_export_does_not_overwrite_a_model(cli, engine_training, tmp_path):
     engine_training.model.save(tmp_path / "m")
-    assert (
-        "is a model" in cli("export", tmp_path / "m", "--lang", "c", "-o", tmp_path / "m").failure
-    )
+    assert "exists" in cli("export", tmp_path / "m", "--lang", "c", "-o", tmp_path / "m").failure
     assert (tmp_path / "m").read_bytes() == engine_training.model.blob

@@ -88,7 +88,8 @@ class Model:
             return cls(blob)
         except (ValueError, KeyError, TypeError) as error:
             raise SiftnodeError(
-                f"{path}: cannot load the model: {error}. Use a good copy, or train it again"
+                f"{path}: cannot load the model: {error}. "
+                "Check the name, use a good copy, or train it again"
             ) from error
 
     def save(self, path: PathLike) -> None:
@@ -151,15 +152,9 @@ class Model:
         }
 
 
-def is_model(path: PathLike) -> bool:
-    """Whether the file is, or was meant to be, a model."""
-    if not Path(path).is_file():
-        return False
-    with open(path, "rb") as file:
-        return file.read(len(MAGIC)) == MAGIC or Path(path).suffix == SUFFIX
-
-
 def check_replaceable(path: PathLike) -> None:
     """A slip such as `-o data/manifest.csv` must not cost the user a file."""
-    if Path(path).is_file() and Path(path).stat().st_size and not is_model(path):
-        raise SiftnodeError(f"{path} exists and is not a model: choose another name")
+    if Path(path).is_file() and Path(path).suffix != SUFFIX:
+        with open(path, "rb") as file:
+            if file.read(len(MAGIC)) not in (MAGIC, b""):
+                raise SiftnodeError(f"{path} exists and is not a model: choose another name")

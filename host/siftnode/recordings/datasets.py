@@ -42,7 +42,7 @@ def read_dataset(data: PathLike, options: ReadOptions = NO_OPTIONS) -> list[Entr
     entries = _in_folders(source, options) if source.is_dir() else _listed(source, options)
     if not entries:
         raise SiftnodeError(
-            f"{data} has no recordings: put them in a sub-folder per label, "
+            f"{data} has no recordings with a label: put them in a sub-folder per label, "
             f"or list them in a {MANIFEST} with the columns file and label"
         )
     spellings: dict[str, str] = {}

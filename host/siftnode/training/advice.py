@@ -9,6 +9,7 @@ from siftnode.training.examples import Examples, Layout
 from siftnode.training.splits import Split, lost_classes
 
 _FEW_STEPS = 5
+_POOR = 0.7
 _MOST_NAMED = 4
 
 
@@ -30,6 +31,11 @@ def advise(
 
     if len(layout.labels) > 1 and accuracy < 1.2 / len(layout.labels):
         yield "the model does no better than guessing. Check that the labels are right"
+    elif accuracy < _POOR:
+        yield (
+            "the model is often wrong on held-out data. Record the conditions that it must work "
+            "in, and try a higher rate or a longer --window"
+        )
     yield from _slowed_down(layout)
     if single:
         yield (

@@ -95,7 +95,7 @@ def candidates(
     wants_elm, wants_svm = model == "elm" or activation, model == "svm" or kernel
     if wants_elm and wants_svm:
         raise SiftnodeError(
-            "--activation is for an ELM, and --kernel and --search are for an SVM: choose one model"
+            "choose one model: an ELM takes --activation, and an SVM takes --kernel and --search"
         )
     if wants_svm and classes > MOST_SVM_CLASSES:
         raise SiftnodeError(

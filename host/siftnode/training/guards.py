@@ -65,15 +65,17 @@ def _radii(examples: Examples, regions: _Regions, most: int) -> np.ndarray:
     owners, seen = distances.argmin(axis=1), distances.min(axis=1)
     familiar = np.concatenate(held_out(by_time(examples, gap=False)) or [seen])
     usual = max(np.quantile(familiar, 0.99), regions.centres.shape[1] / 4)
-    wanted = _ROOM * usual
-    # With one label, distance is the only sign of a fault, so new conditions get no allowance.
-    if len(np.unique(examples.classes)) > 1:
-        needs = [
-            _ROOM * np.median([np.quantile(fold, 0.95) for fold in held_out(split)])
-            for split in honest_splits(examples)
-            if split.kind == "condition"
-        ]
-        wanted = np.clip(max(needs, default=_ROOM_FOR_NEW_RUNS * usual), wanted, _MOST_ROOM * usual)
+    several = len(np.unique(examples.classes)) > 1
+    splits = [split for split in honest_splits(examples) if split.kind != "time"]
+    # With one label, distance is the only sign of a fault: it allows for new runs, not conditions.
+    needs = [
+        _ROOM * np.median([np.quantile(fold, 0.95) for fold in held_out(split) or [seen]])
+        for split in splits
+        if several or split.name in ("recording", "run")
+    ]
+    untried = several and not any(split.kind == "condition" for split in splits)
+    least = (_ROOM_FOR_NEW_RUNS if untried else _ROOM) * usual
+    wanted = np.clip(max(needs, default=0), least, _MOST_ROOM * usual)
 
     noise = regions.distances(_noise_features(examples)).min(axis=0) / _NOISE_MARGIN
     # A machine may itself be much like noise. A region always keeps room for its own windows.

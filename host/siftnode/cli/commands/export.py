@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import click
@@ -17,10 +18,11 @@ def command(model_path: str, lang: str | None, output: str | None, as_json: bool
     """Show a model's fixed-point coefficients, or write it as source code."""
     import json
 
-    from siftnode.models.model import Model, is_model
+    from siftnode.models.model import Model
 
-    if output and is_model(output):
-        raise SiftnodeError(f"{output} is a model: give -o another name")
+    # Anything but source code could be a model or a recording.
+    if output and Path(output).exists() and Path(output).suffix not in (".c", ".h", ".py"):
+        raise SiftnodeError(f"{output} exists: remove it, or give -o another name")
     model = Model.load(model_path)
     if lang:
         from siftnode.models.source import to_source

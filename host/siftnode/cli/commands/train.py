@@ -73,6 +73,9 @@ def _describe(training: "Training", output: str) -> list[str]:
         "",
         f"Balanced accuracy in fixed point: {worst.balanced_accuracy:.1%} ({worst.description})",
     ]
+    if worst.kind == "condition":
+        shares = ", ".join(f"{name} ({share:.0%})" for name, share in worst.by_fold.items())
+        lines.append(f"  by {worst.name}: {shares}")
     if facts["energy_accuracy"] is not None:
         lines.append(f"  with true {training.features} energies: {worst.energy_accuracy:.1%}")
     lines.append(f"  right label: {worst.label_accuracy:.1%}, unknown: {worst.unknown_share:.1%}")
