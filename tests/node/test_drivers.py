@@ -32,8 +32,8 @@ def test_samples_are_exact_before_and_after_an_overrun(start, sensor, bus, kind)
     before, after = blocks[:-2], blocks[-2:]
     moved = assert_gapless(chip.tape, after) - assert_gapless(chip.tape, before)
     counted = after[0]["first"] - before[0]["first"]
-    # The count comes from the clock, so it is good to a fraction of a millisecond.
-    slack = 2 + chip.tape.rate * 0.0004
+    # The count comes from the clock, and from a rate that has been measured only briefly.
+    slack = 2 + 0.01 * counted
     assert counted % len(chip.tape.counts) == pytest.approx(
         moved % len(chip.tape.counts), abs=slack
     )
@@ -46,7 +46,10 @@ def test_every_rate_and_range(start, sensor):
     settings = [{"rate": rate} for rate in driver.RATES] + [{"range_g": g} for g in driver.RANGES]
     for setting in settings:
         setup, chip = recorder(sensor, bus, **setting)
-        assert_gapless(chip.tape, take(recording(start, setup, chip), "samples", 2))
+        board = recording(start, setup, chip)
+        blocks = take(board, "samples")
+        board.write(b"record\n")
+        assert_gapless(chip.tape, blocks + take(board, "samples"))
         assert chip.rate() == chip.tape.rate
 
 

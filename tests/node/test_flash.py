@@ -1,13 +1,16 @@
 """`flash` against the emulated Pico's serial port."""
 
 import json
+import shutil
 import socket
 from binascii import crc32
 from contextlib import contextmanager
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
+import siftfw
 from siftnode import SiftnodeError, flash, train
 from siftnode.deployment import repl
 from siftnode.deployment.firmware import SLOTS, architecture_of, bundled_firmware, launcher
@@ -242,6 +245,14 @@ def test_the_port_is_found_only_when_there_is_no_doubt(monkeypatch):
 def test_the_firmware_compiles_for_the_other_boards(number, name):
     assert architecture_of(number << 10 | 0x306) == name
     assert b"siftfw/main.mpy" in bundled_firmware(name)["modules"]
+
+
+def test_the_firmware_is_found_where_a_wheel_puts_it(tmp_path, monkeypatch):
+    from_checkout, device = bundled_firmware("armv6m"), Path(siftfw.__path__[0]).parent
+    shutil.copytree(device / "siftfw", tmp_path / "siftfw")
+    shutil.copy(device / "main.py", tmp_path / "siftfw")
+    monkeypatch.setattr(siftfw, "__path__", [str(tmp_path / "siftfw")])
+    assert bundled_firmware("armv6m") == from_checkout
 
 
 def test_boards_and_their_wiring():

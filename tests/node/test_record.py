@@ -12,7 +12,7 @@ from siftnode.deployment.wiring import ESP32
 from siftnode.simulation import engine
 from siftnode.simulation.server import Server
 from siftnode.simulation.virtual import VirtualBoard
-from tests.node.rig import engine_tape, place_on, recorder, tape_of
+from tests.node.rig import counts_in, engine_tape, of_type, place_on, recorder, tape_of
 
 
 @pytest.fixture
@@ -84,6 +84,14 @@ def test_a_slow_link_gives_gapless_bursts(cli, tmp_path):
     assert sum(map(len, bursts)) == round(2.2 * 26667)
     for burst in bursts:
         place_on(chip.tape, burst)
+
+
+def test_what_a_uart_bridge_carries():
+    setup, chip = recorder()
+    board = VirtualBoard(chip, setup.settings(ESP32, "adxl345", ESP32.wiring("spi")), None)
+    board.write(b"record\n")
+    sent = sum(len(counts_in(block)) for block in of_type("samples", board.messages(6)))
+    assert sent / 6 == pytest.approx(1300, rel=0.1)
 
 
 def test_a_damaged_line_is_a_gap(start, tmp_path):

@@ -68,7 +68,7 @@ def compile_firmware(architecture: str) -> dict[str, bytes]:
     files = {}
     with tempfile.TemporaryDirectory() as scratch:
         target = Path(scratch, "module.mpy")
-        for name, source in _sources():
+        for name, source in sorted(_sources()):
             if name in _HOST_ONLY:
                 continue
             arguments = (f"-march={architecture}", "-s", name, "-o", str(target), str(source))

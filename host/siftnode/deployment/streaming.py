@@ -17,7 +17,7 @@ from siftnode.monitoring.ports import open_port
 
 _POLL_SECONDS = 0.01
 _RENEW_SECONDS = 1
-_SILENCE_SECONDS = 10
+_SILENCE_SECONDS = 20
 # The emulated Pico's second can take a minute.
 _EMULATOR_SILENCE_SECONDS = 300
 

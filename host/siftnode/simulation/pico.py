@@ -23,6 +23,7 @@ _PUT_BYTES = 16384
 _READ_UNIQUE_ID = 0x4B
 _UNIQUE_ID_START = 5
 _USB_PLL_HERTZ = 48_000_000
+_I2C_TX_EMPTY = 1 << 4
 _PROMPT_SECONDS = 5
 
 
@@ -222,7 +223,11 @@ class Pico(StandIn):
 
         def on_connect(address: int, mode: int) -> None:
             hertz = HERTZ / (i2c.scl_low_period + i2c.scl_high_period)
-            i2c.complete_connect(wire.address(address, hertz))
+            acknowledged = wire.address(address, hertz)
+            i2c.complete_connect(acknowledged)
+            if not acknowledged:
+                # rp2040py empties the queue as the chip does, but does not flag that.
+                i2c.int_raw |= _I2C_TX_EMPTY
 
         def on_write(value: int) -> None:
             wire.write(value)

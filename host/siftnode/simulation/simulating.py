@@ -18,8 +18,10 @@ from siftnode.sensors import REPLAY, sensor_name, undecimated
 from siftnode.simulation.chips import CHIPS, Chip, Tape
 from siftnode.simulation.pico import ARCHITECTURE, Pico
 from siftnode.simulation.server import Server
-from siftnode.simulation.stand_in import StandIn
+from siftnode.simulation.stand_in import SLICE_SECONDS, StandIn
 from siftnode.simulation.virtual import VirtualBoard
+
+_SILENCE_SECONDS = 10
 
 
 def simulate(
@@ -43,7 +45,7 @@ def simulate(
     stand_in = start_node(setup, chip, board, firmware)
     if features:
         stand_in.write(b"features on\n")
-    for message in stand_in.messages():
+    while message := next(stand_in.messages(_SILENCE_SECONDS), None):
         if message["type"] == "error":
             raise SiftnodeError(
                 f"the node failed with {message['detail']}: train a smaller model or window"
@@ -51,6 +53,7 @@ def simulate(
         if chip.finished and message.get("detail") == SILENT[1].decode():
             return
         yield message
+    raise SiftnodeError("the node does not start: give --firmware MicroPython 1.25 for the Pico")
 
 
 def serve(
@@ -67,10 +70,16 @@ def serve(
 ) -> Server:
     """A context manager whose `port` leads to a node, with `file` playing to it in a loop.
 
-    The node starts when the port is first opened, and runs at up to `speed` times real time.
+    The node waits at its first heartbeat until the port is opened. Then it runs at up to `speed`
+    times real time.
     """
     setup, chip = _prepare(model, file, sensor, options, healthy, alarm_seconds, loop=True)
-    return Server(start_node(setup, chip, board, firmware), speed)
+    stand_in = start_node(setup, chip, board, firmware)
+    # The emulated Pico takes longer to boot than a client would wait.
+    end = stand_in.seconds + _SILENCE_SECONDS
+    while not stand_in.output and stand_in.seconds < end:
+        stand_in.advance(SLICE_SECONDS)
+    return Server(stand_in, speed)
 
 
 def start_node(
