@@ -12,7 +12,7 @@ from siftnode.signals import Signal
 SENSOR_NAMES = tuple(module.name for module in pkgutil.iter_modules(drivers.__path__))
 REPLAY = "replay"
 """The stand-in boards' sensor for a model that was trained for no real one."""
-RATE_TOLERANCE = 1.05
+RATE_TOLERANCE = 0.05
 """Sensors' clocks are this loose, so rates this close are the same nominal rate."""
 HEADROOM = 2
 """A new fault may be this many times as loud as anything recorded, and not clip."""
@@ -86,14 +86,15 @@ def undecimated(signal: Signal) -> Signal:
 
 def _choose_rate(driver: type[Driver], recorded: float, wanted: float | None) -> tuple[int, int]:
     top, lowest = max(driver.RATES), min(driver.RATES) / MAX_DECIMATION
+    loose = 1 + RATE_TOLERANCE
     target = wanted or min(recorded, top)
-    if not lowest / RATE_TOLERANCE <= target <= top * RATE_TOLERANCE:
+    if not lowest / loose <= target <= top * loose:
         raise SiftnodeError(
             f"the {driver.TITLE} cannot sample at {target:g} Hz: "
             f"give --resample a rate from {lowest:.4g} to {top} Hz, or choose another sensor"
         )
     # A faster sensor would deliver a band that the recordings lack.
-    ceiling = max(recorded, target) * RATE_TOLERANCE
+    ceiling = max(recorded, target) * loose
     settings = [
         (rate, decimation)
         for decimation in range(1, MAX_DECIMATION + 1)
@@ -105,7 +106,7 @@ def _choose_rate(driver: type[Driver], recorded: float, wanted: float | None) ->
         return round(abs(math.log(setting[0] / setting[1] / target)), 9)
 
     # The sensor's own rates cost the node least, so they win unless another rate was asked for.
-    allowance = math.log(RATE_TOLERANCE) if wanted else math.inf
+    allowance = math.log(loose) if wanted else math.inf
     native = [setting for setting in settings if setting[1] == 1 and miss(setting) <= allowance]
     return min(native or settings, key=miss)
 

@@ -226,6 +226,11 @@ def test_a_board_without_micropython_is_told_what_to_do(cli, monkeypatch):
     assert "BOOTSEL" in cli("flash").failure
 
 
+def test_the_virtual_board_is_not_for_flashing(cli, start):
+    with port_of(start(*recorder())) as port:
+        assert "--board pico" in cli("flash", "--port", port).failure
+
+
 def test_the_port_is_found_only_when_there_is_no_doubt(monkeypatch):
     def attach(*vendors):
         attached = [

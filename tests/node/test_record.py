@@ -9,6 +9,7 @@ from siftnode import SiftnodeError, read, record, train
 from siftnode.deployment import streaming
 from siftnode.deployment.settings import Setup
 from siftnode.deployment.wiring import ESP32
+from siftnode.monitoring.ports import open_port
 from siftnode.simulation import engine
 from siftnode.simulation.server import Server
 from siftnode.simulation.virtual import VirtualBoard
@@ -30,7 +31,7 @@ def node(start):
 
 
 def rows_of(folder):
-    with open(folder / "manifest.csv", newline="", encoding="utf-8") as manifest:
+    with open(folder / "manifest.csv", newline="", encoding="utf-8-sig") as manifest:
         return list(csv.DictReader(manifest))
 
 
@@ -147,7 +148,7 @@ def test_the_users_manifest_and_files_stay(node, tmp_path):
     (tmp_path / "a/run8.csv").write_text("mine")
     (tmp_path / "manifest.csv").write_bytes(b"# my rig\r\nFile;Label;run\r\nold.wav;a;7")
     with node() as (port, _):
-        record(port, "a", tmp_path, seconds=0.1)
+        record(port, "A", tmp_path, seconds=0.1)
     assert (tmp_path / "a/run8.csv").read_text() == "mine"
     assert (tmp_path / "manifest.csv").read_text().splitlines() == [
         "# my rig",
@@ -163,6 +164,23 @@ def test_a_new_manifest_lists_the_label_folders_that_were_there(node, tmp_path):
     with node() as (port, _):
         record(port, "a", tmp_path, seconds=0.1)
     assert [row["file"] for row in rows_of(tmp_path)] == ["worn/old.wav", "a/run1.csv"]
+
+
+def test_label_folders_that_train_would_refuse_are_not_hidden(tmp_path):
+    for name in ("worn out", "worn  out"):
+        (tmp_path / name).mkdir()
+        engine.write_recording(tmp_path / name / "old.wav", engine.run_engine(seconds=0.1))
+    with pytest.raises(SiftnodeError, match="spell them alike"):
+        record(str(tmp_path / "tty"), "a", tmp_path)
+
+
+def test_a_busy_port_is_named(node, tmp_path):
+    with (
+        node() as (port, _),
+        open_port(port),
+        pytest.raises(SiftnodeError, match="another program"),
+    ):
+        record(port, "a", tmp_path)
 
 
 @pytest.mark.parametrize(

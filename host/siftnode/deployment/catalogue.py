@@ -4,7 +4,6 @@ import csv
 import io
 import re
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
@@ -36,7 +35,7 @@ def check_words(label: str, conditions: Mapping[str, str]) -> None:
         if _FORMULA.match(text):
             raise SiftnodeError(f"a spreadsheet would run {text!r}: begin it with a letter")
     for name in conditions:
-        if re.sub(r"[\s-]+", "_", name.casefold()) in _OUR_COLUMNS:
+        if "_".join(name.casefold().replace("-", " ").split()) in _OUR_COLUMNS:
             raise SiftnodeError(f"record fills in {name!r} itself: give the condition another name")
 
 
@@ -44,14 +43,19 @@ class Catalogue:
     """Adds one run to a data set. It changes nothing that is there, but for adding columns."""
 
     def __init__(self, folder: PathLike, label: str) -> None:
-        self._folder, self.manifest = Path(folder), Path(folder, MANIFEST)
-        self._subfolder = self._folder / re.sub(r"[^\w-]", "_", label)
-        if self._folder.exists() and not self._folder.is_dir():
+        self._folder = Path(folder)
+        if self._folder.is_file():
             raise SiftnodeError(f"{folder} is a file: give a folder for the recordings")
+        manifests = (path for path in self._folder.glob("*") if path.name.casefold() == MANIFEST)
+        self.manifest = next(manifests, self._folder / MANIFEST)
         if self._folder.exists():
             check_writable(self.manifest)
         self._unlisted = [] if self.manifest.exists() else self._label_folders()
         rows = read_manifest(self.manifest) if self.manifest.exists() else []
+        labels = [str(cells["label"]) for cells in (*self._unlisted, *(row.cells for row in rows))]
+        self.label = next((old for old in labels if old.casefold() == label.casefold()), label)
+        """As the data set spells it, for `train` refuses two spellings."""
+        self._subfolder = self._folder / re.sub(r"[^\w-]", "_", self.label)
         runs = [row.cells.get("run", "") for row in rows]
         last = max((int(run) for run in runs if run.isdecimal()), default=0)
         self.run = next(
@@ -60,12 +64,13 @@ class Catalogue:
 
     def _label_folders(self) -> list[Cells]:
         """A new manifest would hide from `train` the recordings that it did not list."""
-        with suppress(SiftnodeError):
-            return [
-                {"file": self._name(Path(entry.path)), "label": entry.label}
-                for entry in read_dataset(self._folder, ReadOptions())
-            ]
-        return []
+        try:
+            entries = read_dataset(self._folder, ReadOptions()) if self._folder.exists() else []
+        except SiftnodeError as error:
+            if "has no recordings" not in str(error):
+                raise
+            entries = []
+        return [{"file": self._name(Path(entry.path)), "label": entry.label} for entry in entries]
 
     def _name(self, path: Path) -> str:
         return path.relative_to(self._folder).as_posix()
@@ -78,7 +83,7 @@ class Catalogue:
         rows = [*self._unlisted, *({"file": self._name(path), **cells} for path in paths)]
         lines = ["file,label\n"]
         if self.manifest.exists():
-            with open_text(self.manifest) as text:
+            with open_text(self.manifest, self.manifest.stat().st_size) as text:
                 lines = text.readlines()
         start, delimiter, columns = find_headings(lines)
         new = [name for name in cells if name not in columns]
@@ -93,4 +98,6 @@ class Catalogue:
             lines[start] = lines[start][:-1] + delimiter + line(new)
         lines += [line([row.get(name, "") for name in columns + new]) for row in rows]
         with replacing(self.manifest) as draft:
-            draft.write_text("".join(lines), "utf-8")
+            # Without a byte-order mark, Excel misreads all but ASCII.
+            whole = "".join(lines)
+            draft.write_text(whole, "ascii" if whole.isascii() else "utf-8-sig")

@@ -141,7 +141,7 @@ def record(
     if not 0 < seconds <= _LONGEST_SECONDS:
         raise SiftnodeError(f"--seconds must be above 0, and at most {_LONGEST_SECONDS}")
     catalogue = Catalogue(folder, label)
-    recorded = Recorded(label, catalogue.run, catalogue.manifest)
+    recorded = Recorded(catalogue.label, catalogue.run, catalogue.manifest)
     bursts = _Bursts(catalogue, recorded, seconds)
     try:
         with sample_stream(port or find_port()) as blocks:

@@ -142,14 +142,19 @@ def _reach_prompt(port: str) -> SerialTransport:
         try:
             transport = transport or _open(port)
             transport.serial.write(_INTERRUPT)
-            if transport.read_until(1, b">>> ", None, None, seconds).endswith(b">>> "):
-                return transport
+            heard = transport.read_until(1, b">>> ", None, None, seconds)
         except (OSError, SiftnodeError):
             # A watchdog's reset takes the port away for a moment.
             if transport:
                 transport.serial.close()
             transport = None
             time.sleep(seconds)
+            continue
+        if heard.endswith(b">>> "):
+            return transport
+        if b'"simulated":"virtual"' in heard:
+            transport.serial.close()
+            raise SiftnodeError("the virtual board cannot be flashed: serve one with --board pico")
     if transport is None:
         raise SiftnodeError(f"port {port} keeps closing: close the other program that has it open")
     transport.serial.close()

@@ -91,7 +91,8 @@ def sample_stream(port: str) -> Iterator[Iterator[Block]]:
             yield _blocks(connection)
         except serial.SerialException as error:
             raise SiftnodeError(
-                f"lost the node on {port}: plug it in, and close other programs that use it"
+                f"port {port} has closed: if another program has it open, close that; "
+                "otherwise plug the board in again"
             ) from error
         finally:
             with suppress(OSError):
