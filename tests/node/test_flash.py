@@ -98,6 +98,7 @@ def test_a_failed_self_test_leaves_the_old_node_running(start, model):
         pytest.raises(SiftnodeError, match="is the LIS3DH, not the ADXL345"),
     ):
         flash(model, port)
+    pico.connect(True)
     assert take(pico, "heartbeat")[0]["sensor"] == "lis3dh"
     chip.plugged = False
     with port_of(pico) as port, pytest.raises(SiftnodeError, match=r"no sensor answers.*cs=17"):
