@@ -21,9 +21,8 @@ from siftnode.recordings.options import ReadOptions
 from siftnode.recordings.selection import select
 from siftnode.recordings.table import BREAK, Table
 from siftnode.recordings.units import PER_G
+from siftnode.sensors import RATE_TOLERANCE
 
-RATE_TOLERANCE = 0.05
-"""Rates are nominal: sensors' clocks are this far off."""
 _LARGEST = 1e30
 """Instruments write numbers like 9.9e37 for a reading that failed."""
 
