@@ -1,7 +1,6 @@
 """Run a whole command as a user would, and measure it."""
 
 import os
-import subprocess
 import sys
 import tempfile
 import time
