@@ -7,7 +7,13 @@ import pytest
 import soundfile
 
 from siftnode import Model
-from siftnode.simulation.engine import COUNTS_PER_G, STATES, run_engine, write_recording
+from siftnode.simulation.engine import (
+    COUNTS_PER_G,
+    STATES,
+    run_engine,
+    write_dataset,
+    write_recording,
+)
 
 QUICK = ("--window", 512, "--model", "elm")
 AWKWARD = ['<script>alert("x")</script>', "Lager\x1b[31m $a_{$ 轴承"]
@@ -111,6 +117,12 @@ def test_faint_and_clipping_signals_are_pointed_out(
     outcome = cli("train", data, "-o", tmp_path / "m", "--sensor", "adxl345", *QUICK)
     assert outcome.status == 0
     assert words in outcome.err
+
+
+def test_a_window_too_short_for_the_rate_is_pointed_out(cli, tmp_path):
+    data = write_dataset(tmp_path, states=STATES[:2], rpms=(1200, 1500), seconds=0.5, rate=26667)
+    outcome = cli("train", data, "-o", tmp_path / "m", "--sensor", "iis3dwb", *QUICK)
+    assert "will lose samples" in outcome.err
 
 
 def test_mode_energies_give_both_accuracies(cli, engine_data, tmp_path):

@@ -11,6 +11,7 @@ from siftcore.inference import RESERVED_LABELS
 from siftnode.errors import SiftnodeError
 from siftnode.files import PathLike, check_writable, replacing
 from siftnode.recordings import ReadOptions, read_dataset
+from siftnode.recordings.datasets import NoRecordingsError
 from siftnode.recordings.decoding import open_text
 from siftnode.recordings.manifests import MANIFEST, find_headings, read_manifest
 
@@ -66,9 +67,7 @@ class Catalogue:
         """A new manifest would hide from `train` the recordings that it did not list."""
         try:
             entries = read_dataset(self._folder, ReadOptions()) if self._folder.exists() else []
-        except SiftnodeError as error:
-            if "has no recordings" not in str(error):
-                raise
+        except NoRecordingsError:
             entries = []
         return [{"file": self._name(Path(entry.path)), "label": entry.label} for entry in entries]
 

@@ -24,6 +24,10 @@ _MAY_BE_NOTES = (".txt", ".log", ".dat", ".json", ".xlsx")
 _FEWEST_ROWS = 16
 
 
+class NoRecordingsError(SiftnodeError):
+    pass
+
+
 @dataclass(frozen=True)
 class Entry:
     path: Path
@@ -41,7 +45,7 @@ def read_dataset(data: PathLike, options: ReadOptions = NO_OPTIONS) -> list[Entr
         source = next((p for p in source.iterdir() if p.name.casefold() == MANIFEST), source)
     entries = _in_folders(source, options) if source.is_dir() else _listed(source, options)
     if not entries:
-        raise SiftnodeError(
+        raise NoRecordingsError(
             f"{data} has no recordings with a label: put them in a sub-folder per label, "
             f"or list them in a {MANIFEST} with the columns file and label"
         )

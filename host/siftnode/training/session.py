@@ -35,6 +35,7 @@ from siftnode.training.screening import keep_running
 from siftnode.training.splits import Fold, Split, by_column, by_time, honest_splits
 
 _FEWEST_WINDOWS = 6
+_MOST_LOAD = 0.6  # the rest goes to draining the sensor
 _HEALTHY_NAMES = ("healthy", "normal", "good", "ok", "baseline")
 
 
@@ -140,6 +141,8 @@ def train(
     ]
     evaluations.sort(key=lambda evaluation: evaluation.balanced_accuracy)
     warnings += advise(examples, splits, evaluations[0].balanced_accuracy, healthy)
+    if signal.sensor and node_cost(final.model).node_load > _MOST_LOAD:
+        warnings.append("a Pico will lose samples at this rate: use a longer --window")
     return Training(final, examples, features, evaluations, warnings)
 
 
