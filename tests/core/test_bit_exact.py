@@ -31,8 +31,8 @@ def extreme_windows(model):
     yield random.integers(-1, 2, shape) + 256
 
 
-def real_windows(model, data, count):
-    entries = read_dataset(data, ReadOptions())
+def real_windows(model, data, count, channels=None):
+    entries = read_dataset(data, ReadOptions(channels=channels))
     random = np.random.default_rng(0)
     for index in range(count):
         entry = entries[index * 37 % len(entries)]
@@ -79,7 +79,7 @@ def test_every_activation_and_kernel(board, engine_data, function):
 def test_the_shortest_and_longest_windows(board, tmp_path, window, channels):
     data = write_dataset(tmp_path, rpms=(1200, 1500), seconds=max(1, window // 400))
     model = train(data, window=window, options=ReadOptions(channels=channels)).model
-    assert_same(board, model, [*real_windows(model, data, 1), *extreme_windows(model)])
+    assert_same(board, model, [*real_windows(model, data, 1, channels), *extreme_windows(model)])
 
 
 @pytest.mark.parametrize("method", ["iemd", pytest.param("improved-eemd", marks=pytest.mark.soak)])
