@@ -207,3 +207,14 @@ def test_a_silent_port_is_named(tmp_path, monkeypatch):
         pytest.raises(SiftnodeError, match="flash"),
     ):
         record(f"socket://127.0.0.1:{silent.getsockname()[1]}", "a", tmp_path)
+
+
+def test_a_slow_write_does_not_end_a_recording(node, tmp_path, monkeypatch):
+    def impatient(name):
+        connection = open_port(name)
+        connection.write_timeout = 1e-9
+        return connection
+
+    monkeypatch.setattr(streaming, "open_port", impatient)
+    with node() as (port, _):
+        assert record(port, "healthy", tmp_path, seconds=1).samples == 3200

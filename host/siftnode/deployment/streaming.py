@@ -38,7 +38,9 @@ def _messages(connection: serial.SerialBase) -> Iterator[Message]:
     heard_at, asked_at = time.monotonic(), -float("inf")
     while True:
         if time.monotonic() - asked_at > _RENEW_SECONDS:
-            connection.write(b"\n" + RECORD + b"\n")
+            # A write also times out when this computer is busy. The request outlasts several.
+            with suppress(serial.SerialTimeoutException):
+                connection.write(b"\n" + RECORD + b"\n")
             asked_at = time.monotonic()
         data = connection.read(MAX_LINE)
         for message in filter(None, parser.feed(data)):
