@@ -30,13 +30,23 @@ def _checksum(folder: Path) -> int:
     return crc32(b"".join(path.read_bytes() for path in sorted(folder.glob("*.py"))))
 
 
-def compile_kernel(function: Callable[..., Any]) -> Any:
+def compile_kernel(function: Callable[..., Any], for_python: bool = True) -> Any:
     """Compile `function`, which may call the kernels of this package."""
     options: Any = {"no_cfunc_wrapper": True, "error_model": "numpy", "_nrt": False}
-    return numba.njit(cache=True, nogil=True, **options)(tied_to_sources(function, __file__))
+    options |= {"cache": for_python, "no_cpython_wrapper": not for_python}
+    kernel: Any = numba.njit(nogil=True, **options)(tied_to_sources(function, __file__))
+    # Numba would compile another copy for each constant that a caller passes.
+    template = kernel.get_call_template
+    kernel.get_call_template = lambda given, named: template([*map(types.unliteral, given)], named)
+    return kernel
 
 
-micropython: Any = SimpleNamespace(viper=compile_kernel, native=compile_kernel)
+def _compile_native(function: Callable[..., Any]) -> Any:
+    """Only compiled code may call a private one: an entry from Python is slow to compile."""
+    return compile_kernel(function, for_python=not function.__name__.startswith("_"))
+
+
+micropython: Any = SimpleNamespace(viper=compile_kernel, native=_compile_native)
 
 
 def const(value: int) -> int:
