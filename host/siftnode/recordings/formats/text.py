@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import partial, reduce
 from itertools import chain
@@ -51,7 +52,7 @@ def table_of_text(text: TextIO) -> Table:
     stated = metadata.from_lines(lines[: layout.start])
     chunks = map(unwrap, iter(partial(_whole_lines, text, _CHUNK), ""))
     first = "\n".join(lines[layout.start :]) + next(chunks, "")
-    blocks = map(partial(_parse, layout), chain([first], chunks))
+    blocks = map(partial(_parse_in_halves, layout), chain([first], chunks))
     return Table(layout.columns, blocks, stated.rate, stated.counts_per_g)
 
 
@@ -71,6 +72,16 @@ def _whole_lines(text: TextIO, size: int) -> str:
             f"it has a line of over {_LONGEST_LINE:,} characters: save it with a row per sample"
         )
     return chunk + rest
+
+
+def _parse_in_halves(layout: Layout, chunk: str) -> np.ndarray:
+    """pandas parses without the interpreter's lock, but uses both cores only on a whole file."""
+    middle = chunk.find("\n", len(chunk) // 2) + 1
+    if not _CHUNK // 16 < middle < len(chunk) - _SMALL_CHUNK:
+        return _parse(layout, chunk)
+    with ThreadPoolExecutor(1) as other_core:
+        second = other_core.submit(_parse, layout, chunk[middle:])
+        return np.concatenate([_parse(layout, chunk[:middle]), second.result()])
 
 
 def _parse(layout: Layout, chunk: str) -> np.ndarray:
