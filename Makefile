@@ -21,6 +21,7 @@ soak: .venv/installed
 
 bench: .venv/installed
 	set -e; for name in $(BENCHMARKS); do $(BIN)/python -m tools.$$name; done
+	$(BIN)/python -m tools.bench_accuracy --energies
 
 lock: .venv/installed
 	$(BIN)/uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 \

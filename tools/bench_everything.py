@@ -70,7 +70,7 @@ def write_inputs() -> None:
 
 
 def cell(seconds: float, megabytes: float) -> str:
-    return f"{seconds:.3g} ({megabytes:.0f})"
+    return f"{float(f'{seconds:.3g}'):g} ({megabytes:.0f})"
 
 
 def timed(command: str, cache: Path | None = None) -> str:
